@@ -1,0 +1,5 @@
+"""`python -m eventclip_ros` is the `eventclip` command."""
+
+from eventclip_ros.cli.main import main
+
+main()

@@ -1,0 +1,27 @@
+"""From a window's events to the frame at the model's size."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from eventclip_ros.benchmark.figure import Figure, median_ms
+from eventclip_ros.benchmark.recipe import recipe_frame
+from eventclip_ros.benchmark.scene import patchwork
+from eventclip_ros.events.events import Events
+from eventclip_ros.frames.render import render
+from eventclip_ros.spec.model import PRESETS
+from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.spec.settings import RecognizerSettings
+
+
+def measure(_settings: RecognizerSettings) -> Iterator[Figure]:
+    for sensor in (Sensor(240, 180), Sensor(640, 480), Sensor(1280, 720)):
+        count = PRESETS["paper"].framing.events_per_window(sensor)
+        events = Events.join([chunk.events for chunk in patchwork(sensor, 0.4)])[:count]
+        presets = ("default", "paper")
+        jobs = [partial(render, events, sensor, PRESETS[name].framing) for name in presets]
+        baseline_ms, *times_ms = median_ms(
+            partial(recipe_frame, events, sensor), *jobs, rounds=10, repeats=5
+        )
+        for name, time_ms in zip(presets, times_ms, strict=True):
+            what = f"{name} frame, {len(events):,} events, {sensor}"
+            yield Figure(what, time_ms, "ms", baseline_ms, "the paper's recipe in NumPy and PIL")

@@ -1,0 +1,1 @@
+"""The `eventclip` command, a module per subcommand. Heavy imports wait until one runs."""

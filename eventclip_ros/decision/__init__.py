@@ -1,0 +1,1 @@
+"""From scores to a stable label and a state."""

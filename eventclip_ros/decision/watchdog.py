@@ -1,0 +1,75 @@
+"""The states, and the reason for a silence."""
+
+from enum import Enum
+
+from eventclip_ros.spec.settings import LabelSettings
+from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
+
+# How long a node may take to send its first heartbeat. A first start compiles the kernels.
+_STARTUP_S = 30.0
+
+
+class State(str, Enum):
+    """The values of the `state` topic."""
+
+    STARTING = "starting"
+    RECOGNIZED = "recognized"
+    UNKNOWN = "unknown"
+    IDLE = "idle"
+    STALE = "stale"
+
+
+class Watchdog:
+    """Tells from heartbeats whether results can be expected. Times are on one steady clock."""
+
+    def __init__(self, settings: LabelSettings, now_s: float) -> None:
+        self._settings = settings
+        self._started_s = now_s
+        self._waiting_since_s = now_s
+        self._heard_s: dict[str, float] = {}
+        self._recognizer = RecognizerStatus()
+        self._was_ready = False
+        self.windower = WindowerStatus()
+
+    def hear_windower(self, status: WindowerStatus, now_s: float) -> None:
+        if not self._expecting(now_s):
+            self._waiting_since_s = now_s
+        self.windower, self._heard_s["windower"] = status, now_s
+
+    def hear_recognizer(self, status: RecognizerStatus, now_s: float) -> None:
+        if not self._expecting(now_s):
+            self._waiting_since_s = now_s
+        self._recognizer, self._heard_s["recognizer"] = status, now_s
+        self._was_ready |= status.ready
+
+    def hear_result(self, now_s: float) -> None:
+        self._waiting_since_s = now_s
+
+    def silence(self, now_s: float) -> tuple[State, str] | None:
+        """The state and its reason if there can be no label now, else None."""
+        if silence := self._silence_upstream(now_s):
+            return silence
+        if now_s - self._waiting_since_s > self._settings.max_result_age_s:
+            return State.STALE, "windows go out, but the model returns no results"
+        return None
+
+    def _expecting(self, now_s: float) -> bool:
+        return self._silence_upstream(now_s) is None
+
+    def _silence_upstream(self, now_s: float) -> tuple[State, str] | None:
+        timeout_s = self._settings.timeout_s
+        for node, heard_s in self._heard_s.items():
+            if now_s - heard_s > timeout_s:
+                return State.STALE, f"the {node} is silent"
+        for node in ("windower", "recognizer"):
+            if node not in self._heard_s:
+                patient = now_s - self._started_s < _STARTUP_S
+                return State.STARTING if patient else State.STALE, f"the {node} has not started"
+        if not self._recognizer.ready:
+            return State.STALE if self._was_ready else State.STARTING, "the model is not ready"
+        silent_s = self.windower.silent_s
+        if silent_s is None or silent_s + now_s - self._heard_s["windower"] > timeout_s:
+            return State.STALE, "the camera is silent"
+        if not self.windower.active:
+            return State.IDLE, "the scene is still"
+        return None

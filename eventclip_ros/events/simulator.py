@@ -1,0 +1,89 @@
+"""A simulated event camera: each pixel fires when its log intensity has moved by a threshold."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.events.jit import kernel
+from eventclip_ros.spec.sensor import Sensor
+
+Grey = NDArray[np.uint8]
+
+_LOG_INTENSITY = np.log((np.arange(256) / 255) ** 2.2 + 0.02).astype(np.float32)
+
+
+class SimulatedCamera:
+    """Turns a sequence of grey pictures into events."""
+
+    def __init__(
+        self, sensor: Sensor, *, threshold: float = 0.3, noise_hz: float = 0.1, seed: int = 0
+    ) -> None:
+        """`noise_hz` is each pixel's rate of events without a cause."""
+        self.sensor = sensor
+        self._noise_hz = noise_hz
+        self._random = np.random.default_rng(seed)
+        spread = self._random.normal(1, 0.15, sensor[::-1]).clip(0.5, 1.5)
+        self._thresholds = (threshold * spread).astype(np.float32)
+
+    def watch(self, views: Iterable[tuple[int, Grey]]) -> Iterator[Chunk]:
+        """One chunk for the time between each two views, given as (µs, picture [H, W])."""
+        stream = iter(views)
+        start_us, first = next(stream)
+        before = _LOG_INTENSITY[first]
+        # A running sensor's pixels are each somewhere on their way to the next event.
+        levels = before + self._thresholds * self._random.uniform(-1, 1, before.shape).astype("f4")
+        for end_us, view in stream:
+            now = _LOG_INTENSITY[view]
+            pixels, on, when = _crossings(
+                before.ravel(), now.ravel(), levels.ravel(), self._thresholds.ravel()
+            )
+            noise = self._random.poisson(self._noise_hz * now.size * (end_us - start_us) / 1e6)
+            pixels = np.r_[pixels, self._random.integers(now.size, size=noise)]
+            on = np.r_[on, self._random.integers(2, size=noise)]
+            when = np.r_[when, self._random.random(noise)]
+            y, x = np.divmod(pixels, self.sensor.width)
+            t_us = start_us + (when * (end_us - start_us)).astype(np.int64)
+            events = Events.of(x, y, on, t_us)[np.argsort(t_us, kind="stable")]
+            yield Chunk(events, self.sensor, start_us, end_us, start_us * 1000)
+            start_us, before = end_us, now
+
+
+def circle_over(picture: Image.Image, sensor: Sensor, seconds: float) -> Iterator[tuple[int, Grey]]:
+    """Views of a still picture from a camera that moves in small circles, three a second."""
+    radius = max(sensor) / 100
+    margin = int(radius) + 1
+    scene = ImageOps.contain(picture.convert("L"), sensor, Image.Resampling.LANCZOS)
+    spare_x, spare_y = sensor.width - scene.width, sensor.height - scene.height
+    border = [(spare // 2 + margin, (spare + 1) // 2 + margin) for spare in (spare_y, spare_x)]
+    scene = Image.fromarray(np.pad(np.asarray(scene), border, mode="edge"))
+    for t_us in range(0, round(seconds * 1e6) + 1, 5000):
+        angle = 2 * np.pi * 3 * t_us / 1e6
+        x, y = margin + radius * np.cos(angle), margin + radius * np.sin(angle)
+        box = (x, y, x + sensor.width, y + sensor.height)
+        yield t_us, np.asarray(scene.resize(sensor, Image.Resampling.BILINEAR, box))
+
+
+@kernel
+def _crossings(
+    before: NDArray[np.float32],
+    now: NDArray[np.float32],
+    levels: NDArray[np.float32],
+    thresholds: NDArray[np.float32],
+) -> tuple[NDArray[np.int32], NDArray[np.bool_], NDArray[np.float32]]:
+    """Pixel, polarity and share of the interval for each threshold crossed. Moves `levels`."""
+    steps = ((now - levels) / thresholds).astype(np.int32)
+    total = np.abs(steps).sum()
+    pixels, on = np.empty(total, np.int32), np.empty(total, np.bool_)
+    when = np.empty(total, np.float32)
+    n = 0
+    for pixel in range(len(steps)):
+        for _ in range(abs(steps[pixel])):
+            levels[pixel] += thresholds[pixel] if steps[pixel] > 0 else -thresholds[pixel]
+            share = (levels[pixel] - before[pixel]) / (now[pixel] - before[pixel])
+            pixels[n], on[n] = pixel, steps[pixel] > 0
+            when[n] = min(share, 0.999) if share > 0 else 0
+            n += 1
+    return pixels, on, when

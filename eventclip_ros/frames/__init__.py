@@ -1,0 +1,1 @@
+"""From a window's events to the planes that a model sees, and pictures for people."""

@@ -1,0 +1,111 @@
+"""An open_clip model: frames and texts in, features out."""
+
+import functools
+import hashlib
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import open_clip
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from eventclip_ros.models.cache import Features, cached_features
+from eventclip_ros.models.download import CONFIG, backbone_folder, weights_in
+from eventclip_ros.models.runtime import Runtime, prepare_for_inference
+from eventclip_ros.spec.errors import ModelError
+
+
+def map_clip(folder: Path) -> Any:
+    """The fp32 model, with its weights mapped from disk: a tower costs nothing until it runs."""
+    # Parameters without storage skip the seconds and gigabytes of random initialisation.
+    hook = nn.modules.module.register_module_parameter_registration_hook(
+        lambda _module, _name, parameter: nn.Parameter(parameter.to("meta"))
+    )
+    logger = logging.getLogger("open_clip.factory")
+    try:
+        logger.disabled = True  # It would warn that the model has no weights yet.
+        try:
+            with _StayOnMeta():
+                clip = open_clip.create_model(
+                    f"local-dir:{folder}", load_weights=False, pretrained_text=False
+                )
+        finally:
+            hook.remove()
+            logger.disabled = False
+        clip.load_state_dict = functools.partial(clip.load_state_dict, assign=True)
+        open_clip.load_checkpoint(clip, str(weights_in(folder)), weights_only=True)
+        del clip.load_state_dict
+    except Exception as error:  # open_clip, timm and safetensors share no base class.
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(f"the backbone in {folder} cannot be loaded: {cause}") from error
+    return clip.float().eval()
+
+
+class _StayOnMeta(torch.overrides.TorchFunctionMode):
+    """open_clip moves a new model to its device, which parameters without storage cannot do."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.to and args[0].is_meta:
+            return args[0]
+        return func(*args, **(kwargs or {}))
+
+
+class Backbone:
+    """Holds the image tower alone. The text tower is loaded only for texts that are new."""
+
+    def __init__(self, name: str, runtime: Runtime) -> None:
+        self.name = name
+        self.runtime = runtime
+        self.folder = backbone_folder(name)
+        clip = map_clip(self.folder)
+        preprocess = open_clip.get_model_preprocess_cfg(clip)
+        self.size = int(np.max(preprocess["size"]))
+        self.logit_scale = float(clip.logit_scale.detach().exp())
+        mean, std = (
+            255 * torch.tensor(preprocess[key], device=runtime.device).view(3, 1, 1)
+            for key in ("mean", "std")
+        )
+        self._mean, self._std = mean, std
+        self._tower = prepare_for_inference(clip.visual, runtime)
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """Differs whenever features could: by the weights' file, the architecture or the runtime."""
+        files = [
+            (f.name, f.stat().st_size, f.stat().st_mtime_ns)
+            for f in self.folder.iterdir()
+            if f.name != CONFIG
+        ]
+        facts = (sorted(files), (self.folder / CONFIG).read_text(), str(self.runtime))
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    @torch.inference_mode()
+    def encode_frames(self, frames: NDArray[np.uint8]) -> Features:
+        """Frames [B, 1 or 3, size, size] to features [B, D], not normalised."""
+        pixels = torch.tensor(frames, device=self.runtime.device)
+        features = self._tower(((pixels - self._mean) / self._std).to(self.runtime.dtype))
+        pooled: torch.Tensor = features[0] if isinstance(features, tuple) else features
+        return pooled.float().cpu().numpy()
+
+    def encode_texts(self, texts: Sequence[str]) -> Features:
+        """Texts to features [N, D] of unit length, each computed once and kept on disk."""
+        device, dtype = self.runtime.device, self.runtime.dtype
+
+        @functools.cache
+        def text_side() -> tuple[Any, Any]:
+            clip = map_clip(self.folder)
+            clip.visual = None
+            return clip.to(device), open_clip.get_tokenizer(f"local-dir:{self.folder}")
+
+        @torch.no_grad()
+        def encode(batch: Sequence[str]) -> Features:
+            clip, tokenize = text_side()
+            with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+                features = clip.encode_text(tokenize(list(batch)).to(device))
+            return nn.functional.normalize(features.float(), dim=-1).cpu().numpy()
+
+        return cached_features(f"text {self.identity}", texts, str.encode, encode, batch=32)

@@ -1,0 +1,48 @@
+"""Features on disk, keyed by everything that went into them."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Input = TypeVar("_Input")
+Features = NDArray[np.float32]
+
+
+def cache_folder() -> Path:
+    """Where downloads are indexed and features are kept. It is safe to delete."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = Path(os.environ.get("EVENTCLIP_CACHE") or home / "eventclip")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def cached_features(
+    encoder: str,
+    inputs: Sequence[_Input],
+    content: Callable[[_Input], bytes],
+    encode: Callable[[Sequence[_Input]], Features],
+    batch: int,
+) -> Features:
+    """Features [len(inputs), D], from `encode` only where `encoder` has not met that content."""
+    keys = [hashlib.sha256(encoder.encode() + b"\0" + content(item)).digest() for item in inputs]
+    with closing(sqlite3.connect(cache_folder() / "features.sqlite", timeout=60)) as store:
+        store.execute("PRAGMA journal_mode = WAL")
+        store.execute("PRAGMA synchronous = NORMAL")
+        store.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)")
+        query = "SELECT key, value FROM features WHERE key = ?"
+        found = dict(row for key in keys for row in store.execute(query, (key,)))
+        missing = list({k: i for k, i in zip(keys, inputs, strict=True) if k not in found}.items())
+        for start in range(0, len(missing), batch):
+            new_keys, items = zip(*missing[start : start + batch], strict=True)
+            rows = [(k, f.tobytes()) for k, f in zip(new_keys, encode(items), strict=True)]
+            with store:
+                store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows)
+            found.update(rows)
+    return np.stack([np.frombuffer(found[key], np.float32) for key in keys])

@@ -1,0 +1,82 @@
+"""Gives every backbone as a folder in open_clip's layout, downloading it once if need be.
+
+Loading from a folder needs no network, and avoids the requests that transformers makes for files
+that a tokenizer's repository does not have.
+"""
+
+import json
+import logging
+import shutil
+import tempfile
+from pathlib import Path
+
+import huggingface_hub
+import open_clip
+
+from eventclip_ros.models.cache import cache_folder
+from eventclip_ros.spec.errors import ModelError
+
+CONFIG = "open_clip_config.json"
+_WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
+_TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model", "config.json"]
+
+_log = logging.getLogger(__name__)
+
+
+def weights_in(folder: Path) -> Path | None:
+    return next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
+
+
+def backbone_folder(backbone: str) -> Path:
+    """The folder for `NAME/PRETRAINED`, or `backbone` itself if that is one."""
+    name, _, pretrained = backbone.partition("/")
+    if not (name in open_clip.list_models() and open_clip.get_pretrained_cfg(name, pretrained)):
+        folder = Path(backbone).expanduser()
+        if (folder / CONFIG).is_file() and weights_in(folder):
+            return folder
+        tags = ", ".join(open_clip.list_pretrained_tags_by_model(name))
+        raise ModelError(
+            f"backbone: {backbone!r} is neither open_clip's NAME/PRETRAINED nor a folder with "
+            f"{CONFIG} and {_WEIGHTS[0]}.\n"
+            + (f"{name} has the weights {tags}." if tags else "See open_clip.list_pretrained().")
+        )
+    folder = cache_folder() / "backbones" / f"{name}--{pretrained}"
+    # The files are links into the hub's cache, which may have been emptied since.
+    if not weights_in(folder) or not all(file.exists() for file in folder.iterdir()):
+        _download(name, pretrained, folder)
+    return folder
+
+
+def _download(name: str, pretrained: str, folder: Path) -> None:
+    _log.info("Fetching %s/%s, once", name, pretrained)
+    model = open_clip.get_model_config(name)
+    source = open_clip.get_pretrained_cfg(name, pretrained)
+    # Weights that were trained with QuickGELU need it, whichever name they were asked for by.
+    model["quick_gelu"] = source.get("quick_gelu", model.get("quick_gelu", False))
+    try:
+        files = {}
+        if repository := model["text_cfg"].get("hf_tokenizer_name"):
+            snapshot = Path(
+                huggingface_hub.snapshot_download(repository, allow_patterns=_TOKENIZER_FILES)
+            )
+            files = {
+                file.name: file for pattern in _TOKENIZER_FILES for file in snapshot.glob(pattern)
+            }
+        weights = Path(open_clip.download_pretrained(source))
+    except Exception as error:  # The hub's client raises many unrelated types.
+        raise ModelError(
+            f"{name}/{pretrained} is not in the cache and cannot be downloaded "
+            f"({type(error).__name__}).\nRun this once with a network."
+        ) from error
+    files[_WEIGHTS[weights.suffix != ".safetensors"]] = weights
+    preprocess = {key: source[key] for key in ("mean", "std") if key in source}
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch, "backbone")
+        draft.mkdir()
+        (draft / CONFIG).write_text(json.dumps({"model_cfg": model, "preprocess_cfg": preprocess}))
+        for link, target in files.items():
+            (draft / link).symlink_to(target.resolve())
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)

@@ -1,0 +1,103 @@
+"""The subscription to an event camera."""
+
+import importlib
+import time
+from collections.abc import Callable
+
+from event_camera_msgs.msg import EventPacket
+from rclpy.node import Node
+
+from eventclip_ros.events.decoder import PacketDecoder
+from eventclip_ros.events.events import Chunk
+from eventclip_ros.events.packet import EVENT_PACKET, PACKET_TYPES, parse_packet
+from eventclip_ros.nodes.messages import PACKETS
+from eventclip_ros.spec.errors import PacketError
+
+# The longest that one callback drains the queue before the node's timers get their turn.
+_TURN_S = 0.02
+_PATIENCE_S = 2.0
+
+
+class Camera:
+    """Receives packets as bytes, of whichever type is published, and hands over their events."""
+
+    def __init__(
+        self, node: Node, topic: str, on_chunk: Callable[[Chunk], None], *, max_backlog_s: float
+    ) -> None:
+        self._node = node
+        self._on_chunk = on_chunk
+        self._max_backlog_ns = max_backlog_s * 1e9
+        self._type = EVENT_PACKET
+        self._subscription = node.create_subscription(
+            EventPacket, topic, self._receive, PACKETS, raw=True
+        )
+        self._started_s = time.monotonic()
+        self._heard_s: float | None = None
+        self.topic: str = self._subscription.topic_name
+        self.decoder = PacketDecoder()
+
+    @property
+    def silent_s(self) -> float | None:
+        return None if self._heard_s is None else time.monotonic() - self._heard_s
+
+    def explain_silence(self) -> str | None:
+        """If nothing has come for a while, follow the publisher's type, or else say what exists."""
+        if time.monotonic() - (self._heard_s or self._started_s) < _PATIENCE_S:
+            return None
+        published = {
+            info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)
+        }
+        if self._type not in published and (usable := sorted(published.intersection(PACKET_TYPES))):
+            return self._subscribe_as(usable[0])
+        if published:
+            return (
+                f"{self.topic} is published as {', '.join(published)}, but no usable packets arrive"
+            )
+        topics = [
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if set(types).intersection(PACKET_TYPES) and self._node.count_publishers(topic)
+        ]
+        remedy = (
+            f"set events_topic to one of {', '.join(topics)}"
+            if topics
+            else "start the camera's driver"
+        )
+        return f"nothing publishes {self.topic}: {remedy}"
+
+    def _subscribe_as(self, type_name: str) -> str | None:
+        package, _, name = type_name.split("/")
+        try:
+            message_class = getattr(importlib.import_module(f"{package}.msg"), name)
+        except ModuleNotFoundError:
+            return (
+                f"{self.topic} is published as {type_name}: source a workspace that has {package}"
+            )
+        self._node.destroy_subscription(self._subscription)
+        self._subscription = self._node.create_subscription(
+            message_class, self.topic, self._receive, PACKETS, raw=True
+        )
+        self._type = type_name
+        return None
+
+    def _receive(self, message: bytes) -> None:
+        self._decode(message, late=False)
+        # Taking the backlog directly spares the executor's overhead, and gives each packet's age.
+        subscription, until_s = self._subscription, time.monotonic() + _TURN_S
+        with subscription.handle:
+            while time.monotonic() < until_s and (
+                taken := subscription.handle.take_message(subscription.msg_type, True)
+            ):
+                received_ns = taken[1]["received_timestamp"]  # 0 where the middleware has none.
+                self._decode(taken[0], late=0 < received_ns < time.time_ns() - self._max_backlog_ns)
+
+    def _decode(self, message: bytes, *, late: bool) -> None:
+        try:
+            packet = parse_packet(message)
+            if late:
+                self.decoder.drop(packet)
+            elif chunk := self.decoder.decode(packet):
+                self._heard_s = time.monotonic()
+                self._on_chunk(chunk)
+        except PacketError as error:
+            self._node.get_logger().warning(f"Skipping a packet: {error}", throttle_duration_sec=5)

@@ -1,0 +1,111 @@
+"""The `label_publisher` node: scores and heartbeats in, what behaviours need out."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
+from vision_msgs.msg import Classification, LabelInfo
+
+from eventclip_ros.decision.scores import Scores
+from eventclip_ros.decision.watchdog import State
+from eventclip_ros.frames.overlay import draw_overlay
+from eventclip_ros.nodes.base import ERROR, OK, WARN, Health, PipelineNode
+from eventclip_ros.nodes.messages import (
+    LATCHED,
+    image_message,
+    picture_of,
+    scores_message,
+    scores_of,
+)
+from eventclip_ros.nodes.parameters import declare
+from eventclip_ros.pipeline.labeler import Decision, Labeler
+from eventclip_ros.spec.base import Spec
+from eventclip_ros.spec.settings import LabelSettings
+from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
+
+_WATCH_S = 0.05
+_HEARTBEAT_S = 0.25
+
+
+class LabelPublisherNode(PipelineNode):
+    """Publishes on each result, on each change, and as a heartbeat in between."""
+
+    def __init__(self) -> None:
+        super().__init__("label_publisher")
+        self._stage = Labeler(declare(self, LabelSettings), time.monotonic())
+        self._decision: Decision | None = None
+        self._newest = Scores(0, "", ())
+        self._label_age_ms = 0.0
+        self._published_s = 0.0
+        self._frame: Image | None = None
+        self._frames = None
+        self._classification = self.create_publisher(Classification, "classification", 10)
+        self._label = self.create_publisher(String, "label", LATCHED)
+        self._state = self.create_publisher(String, "state", LATCHED)
+        self._overlay = self.create_publisher(Image, "overlay", 2)
+        self._listen("windower/status", WindowerStatus, self._stage.hear_windower)
+        self._listen("recognizer/status", RecognizerStatus, self._stage.hear_recognizer)
+        self.create_subscription(LabelInfo, "label_info", lambda _: self._stage.forget(), LATCHED)
+        self.create_subscription(Classification, "scores", self._hear_scores, 10)
+        self.every(_WATCH_S, self._watch)
+
+    def finish(self) -> None:
+        self._publish(Decision(State.STALE, reason="the label publisher has stopped"))
+
+    def _listen(self, topic: str, status: type[Spec], hear: Callable[[Any, float], None]) -> None:
+        def receive(message: String) -> None:
+            hear(status.model_validate_json(message.data), time.monotonic())
+
+        self.create_subscription(String, topic, receive, 10)
+
+    def _hear_scores(self, message: Classification) -> None:
+        self._newest, now_s = scores_of(message), time.monotonic()
+        self._label_age_ms = (self.get_clock().now().nanoseconds - self._newest.stamp_ns) / 1e6
+        self._stage.hear_scores(self._newest, now_s)
+        self._publish(self._stage.decide(now_s))
+
+    def _watch(self) -> None:
+        now_s = time.monotonic()
+        decision = self._stage.decide(now_s)
+        if decision != self._decision or now_s - self._published_s >= _HEARTBEAT_S:
+            self._publish(decision)
+
+    def _publish(self, decision: Decision) -> None:
+        before, self._decision, self._published_s = self._decision, decision, time.monotonic()
+        # Confidences carry their window's stamp. An empty heartbeat carries the time of sending.
+        stamp_ns = self._newest.stamp_ns if decision.ranking else self.get_clock().now().nanoseconds
+        ranking = decision.ranking if decision.label else ()
+        self._classification.publish(
+            scores_message(Scores(stamp_ns, self._newest.frame_id, ranking))
+        )
+        if before is None or decision.label != before.label:
+            self._label.publish(String(data=decision.label))
+        if before is None or decision.state != before.state:
+            self._state.publish(String(data=decision.state.value))
+        if before is None or decision[:2] != before[:2]:
+            self.get_logger().info(f"{decision.state.value}: {decision.label or decision.reason}")
+        self._draw(decision, stamp_ns)
+
+    def _draw(self, decision: Decision, stamp_ns: int) -> None:
+        """Draw the overlay, and ask for frames, only while someone looks."""
+        if not self._overlay.get_subscription_count():
+            if self._frames is not None:
+                self.destroy_subscription(self._frames)
+            self._frames = self._frame = None
+            return
+        if self._frames is None:
+            self._frames = self.create_subscription(Image, "frame", self._keep_frame, 1)
+        frame = picture_of(self._frame) if self._frame and decision.ranking else None
+        overlay = draw_overlay(frame, decision.state.value, decision.label, decision.ranking)
+        self._overlay.publish(image_message(overlay, stamp_ns, self._newest.frame_id))
+
+    def _keep_frame(self, message: Image) -> None:
+        self._frame = message
+
+    def health(self) -> Health:
+        state, label, _, reason = self._decision or Decision(State.STARTING)
+        level = {State.STALE: ERROR, State.STARTING: WARN}.get(state, OK)
+        values = {"state": state.value, "label": label, "label_age_ms": self._label_age_ms}
+        return Health(level, reason or state.value, values)

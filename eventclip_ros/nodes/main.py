@@ -1,0 +1,58 @@
+"""Entry points of the three nodes. They take over Ctrl-C before anything slow is imported."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+import traceback
+from typing import NoReturn
+
+from eventclip_ros.spec.errors import REFUSED, EventClipError, explain_missing
+
+_CLASSES = {
+    "windower": "WindowerNode",
+    "recognizer": "RecognizerNode",
+    "label_publisher": "LabelPublisherNode",
+}
+_GRACE_S = 0.8
+
+
+def run_node(name: str) -> NoReturn:
+    stop = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        if not stop.is_set():
+            stop.set()
+            signal.setitimer(signal.ITIMER_REAL, _GRACE_S)  # In case the node is busy starting.
+
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    status = 0
+    try:
+        node_class = getattr(importlib.import_module(f"eventclip_ros.nodes.{name}"), _CLASSES[name])
+        node_class.run(stop)
+    except (EventClipError, ModuleNotFoundError) as error:
+        reason = explain_missing(error) if isinstance(error, ModuleNotFoundError) else error
+        print(f"{name}: {reason}", file=sys.stderr)
+        status = REFUSED
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # A thread may be inside torch, which aborts if the interpreter is torn down around it.
+    os._exit(status)
+
+
+def windower() -> NoReturn:
+    run_node("windower")
+
+
+def recognizer() -> NoReturn:
+    run_node("recognizer")
+
+
+def label_publisher() -> NoReturn:
+    run_node("label_publisher")

@@ -1,0 +1,82 @@
+"""Between the stages' plain types and ROS messages."""
+
+import array
+import json
+from dataclasses import fields
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from PIL import Image as Picture
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Classification, ObjectHypothesis
+
+from eventclip_ros.decision.scores import Scores
+from eventclip_ros.pipeline.window import Window
+
+# Best effort matches a driver of either reliability. The depth rides out a busy moment.
+PACKETS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+_IN_TEXT = [f.name for f in fields(Window) if f.name not in ("planes", "stamp_ns", "frame_id")]
+
+
+def header(stamp_ns: int, frame_id: str) -> Header:
+    # A corrupt packet can carry any time, but a header holds 32 bits of seconds.
+    seconds, nanoseconds = divmod(min(max(stamp_ns, 0), (2**31 - 1) * 10**9), 10**9)
+    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame_id)
+
+
+def stamp_ns_of(message: Classification | CompressedImage | Image) -> int:
+    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+
+
+def octets(data: bytes | memoryview) -> "array.array[int]":
+    """The one type that a `uint8[]` field takes without checking each byte."""
+    return array.array("B", bytes(data))
+
+
+def window_message(window: Window) -> CompressedImage:
+    """The planes as raw bytes, with the rest as JSON in `format`."""
+    facts = {name: getattr(window, name) for name in _IN_TEXT}
+    return CompressedImage(
+        header=header(window.stamp_ns, window.frame_id),
+        format=json.dumps({"shape": window.planes.shape, **facts}),
+        data=octets(window.planes.tobytes()),
+    )
+
+
+def window_of(message: CompressedImage) -> Window:
+    facts = json.loads(message.format)
+    planes = np.frombuffer(message.data, np.uint8).reshape(facts.pop("shape"))
+    return Window(planes, stamp_ns=stamp_ns_of(message), frame_id=message.header.frame_id, **facts)
+
+
+def scores_message(scores: Scores) -> Classification:
+    return Classification(
+        header=header(scores.stamp_ns, scores.frame_id),
+        results=[ObjectHypothesis(class_id=label, score=score) for label, score in scores.ranking],
+    )
+
+
+def scores_of(message: Classification) -> Scores:
+    ranking = tuple((result.class_id, result.score) for result in message.results)
+    return Scores(stamp_ns_of(message), message.header.frame_id, ranking)
+
+
+def image_message(picture: Picture.Image, stamp_ns: int, frame_id: str) -> Image:
+    return Image(
+        header=header(stamp_ns, frame_id),
+        width=picture.width,
+        height=picture.height,
+        encoding="mono8" if picture.mode == "L" else "rgb8",
+        step=picture.width * len(picture.mode),
+        data=octets(picture.tobytes()),
+    )
+
+
+def picture_of(message: Image) -> Picture.Image:
+    """For the two encodings that `image_message` writes."""
+    mode = "L" if message.encoding == "mono8" else "RGB"
+    return Picture.frombytes(mode, (message.width, message.height), bytes(message.data))

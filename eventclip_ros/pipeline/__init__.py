@@ -1,0 +1,1 @@
+"""The stages that the nodes and the offline commands share. They read no clock."""

@@ -1,0 +1,23 @@
+"""One answer for a whole recording."""
+
+from typing import NamedTuple
+
+from eventclip_ros.decision.scores import Ranking, rank
+from eventclip_ros.models.model import Model
+from eventclip_ros.pipeline.sample import sample_planes
+from eventclip_ros.recordings.recording import Recording
+from eventclip_ros.spec.settings import LabelSettings
+
+
+class Answer(NamedTuple):
+    """The label is None unless it is as confident as the live nodes demand."""
+
+    label: str | None
+    ranking: Ranking
+
+
+def classify_recording(recording: Recording, model: Model) -> Answer:
+    features = model.backbone.encode_frames(sample_planes(recording, model.spec.framing))
+    ranking = rank(model.spec.labels, model.confidences(features))
+    best, confidence = ranking[0]
+    return Answer(best if confidence >= LabelSettings().enter_confidence else None, ranking)

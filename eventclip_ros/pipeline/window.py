@@ -1,0 +1,23 @@
+"""A rendered window: all that the recognizer needs to know of the camera."""
+
+from dataclasses import dataclass
+
+from eventclip_ros.frames.render import Planes
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Planes [C, size, size], and where they came from."""
+
+    planes: Planes
+    framing: str
+    """The hash of the framing that rendered the planes."""
+    epoch: int
+    number: int
+    """Counts the windows of one windower, so that the recognizer can tell how many it skipped."""
+    events: int
+    t_first_us: int
+    t_last_us: int
+    stamp_ns: int
+    """The last event's time on the clock of the packets' headers."""
+    frame_id: str

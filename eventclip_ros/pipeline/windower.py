@@ -1,0 +1,96 @@
+"""The first stage: chunks of events in, a window at each tick out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from eventclip_ros.events.clock import HostClock
+from eventclip_ros.events.decoder import compile_codecs
+from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.events.ticks import TickCutter
+from eventclip_ros.frames.render import compile_styles, render
+from eventclip_ros.pipeline.window import Window
+from eventclip_ros.spec.errors import SettingError
+from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing
+from eventclip_ros.spec.sensor import Box, Sensor
+from eventclip_ros.spec.settings import WindowerSettings
+
+
+class Tick(NamedTuple):
+    """A moment on the grid of sensor time. It has no window if the scene is still."""
+
+    t_us: int
+    window: Window | None
+
+
+def crop(chunk: Chunk, region: Box | None) -> Chunk:
+    """The chunk as a sensor of the region's size would have sent it."""
+    if region is None:
+        return chunk
+    width, height = chunk.sensor
+    if region.x + region.width > width or region.y + region.height > height:
+        raise SettingError(f"roi: {list(region)} does not lie within the {chunk.sensor} sensor")
+    return replace(chunk, events=chunk.events.cropped(region), sensor=Sensor(*region[2:]))
+
+
+class Windower:
+    """Cuts and renders. Its output depends on the events alone, not on how they were packed."""
+
+    def __init__(self, settings: WindowerSettings, framing: Framing, *, epoch: int = 0) -> None:
+        self._settings = settings
+        self._sensor: Sensor | None = None
+        self.framing = framing
+        self.epoch = epoch
+        self.windows = 0
+
+    def follow(self, framing: Framing) -> None:
+        """Render for another model from now on."""
+        if framing != self.framing:
+            self.framing, self._sensor = framing, None
+
+    def push(self, chunk: Chunk) -> Iterator[Tick]:
+        chunk = crop(chunk, self._settings.region)
+        if chunk.restarted or chunk.sensor != self._sensor:
+            self._begin(chunk.sensor)
+        self._clock.observe(chunk.start_us, chunk.stamp_ns)
+        for tick_us, events in self._cutter.push(chunk):
+            enough = len(events) >= self._min_events
+            yield Tick(tick_us, self._render(events, chunk) if enough else None)
+
+    def _begin(self, sensor: Sensor) -> None:
+        settings = self._settings
+        count = settings.events_per_window or self.framing.events_per_window(sensor)
+        if settings.duration_s:
+            count = MAX_WINDOW_EVENTS
+        self._cutter = TickCutter(
+            tick_us=round(1e6 / settings.rate_hz),
+            count=count,
+            max_age_us=round(1e6 * (settings.duration_s or settings.max_age_s)),
+        )
+        self._min_events = min(settings.min_events, count)
+        self._clock = HostClock()
+        self._sensor = sensor
+        self.epoch += 1
+
+    def _render(self, events: Events, chunk: Chunk) -> Window:
+        self.windows += 1
+        t_last_us = int(events.t_us[-1])
+        return Window(
+            planes=render(events, chunk.sensor, self.framing),
+            framing=self.framing.hash,
+            epoch=self.epoch,
+            number=self.windows,
+            events=len(events),
+            t_first_us=int(events.t_us[0]),
+            t_last_us=t_last_us,
+            stamp_ns=self._clock.stamp_ns(t_last_us),
+            frame_id=chunk.frame_id,
+        )
+
+
+def compile_kernels() -> None:
+    """Compile or load every kernel of this stage, so that no packet waits for Numba."""
+    compile_codecs()
+    compile_styles()
+    chunk = Chunk.of(Events.of([0], [0], [1], [0]), Sensor(1, 1))
+    list(Windower(WindowerSettings(), Framing()).push(chunk))

@@ -1,0 +1,1 @@
+"""Bags and files, read as streams of events."""

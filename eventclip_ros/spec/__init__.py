@@ -1,0 +1,1 @@
+"""Settings and model descriptions: plain data."""
