@@ -52,4 +52,5 @@ def median_ms(*jobs: Callable[[], object], rounds: int, repeats: int = 1) -> lis
 def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cores = len(os.sched_getaffinity(0))
-    return f"{model[1] if model else platform.machine()}, {cores} cores, Python {platform.python_version()}"
+    processor = model[1] if model else platform.machine()
+    return f"{processor}, {cores} cores, Python {platform.python_version()}"

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from vision_msgs.msg import Classification
 
 from eventclip_ros.benchmark.figure import Figure
 from eventclip_ros.benchmark.scene import patchwork
 from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.nodes.messages import stamp_ns_of
 from eventclip_ros.nodes.plan import LaunchArguments
 from eventclip_ros.nodes.rig import private_rig
 from eventclip_ros.spec.errors import NodeError
@@ -29,14 +27,8 @@ def _memory_mb(pid: int, field: str) -> float:
 def measure(settings: RecognizerSettings) -> Iterator[Figure]:
     chunks = patchwork(Sensor(640, 480), 1.0)
     list(Packetizer(start_ns=0).play(chunks[:1]))  # Compiles the encoder.
-    ages_ms: list[float] = []
     with private_rig(LaunchArguments(device=settings.device)) as rig:
-        rig.client.node.create_subscription(
-            Classification,
-            f"{rig.namespace}/scores",
-            lambda message: ages_ms.append((time.time_ns() - stamp_ns_of(message)) / 1e6),
-            100,
-        )
+        ages_ms = rig.collect_ages_ms()
         rig.client.wait(lambda: False, 1.0)
         stream = Packetizer(start_ns=time.time_ns())
         rig.client.play(rig.topic, (p for _ in range(_SECONDS) for p in stream.play(chunks)))

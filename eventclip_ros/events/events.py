@@ -26,7 +26,9 @@ class Events:
     def of(cls, x: ArrayLike, y: ArrayLike, on: ArrayLike, t_us: ArrayLike) -> "Events":
         """From columns of any numeric type. Polarity may be boolean, 0/1 or ±1."""
         columns = (x, y, np.asarray(on) > 0, t_us)
-        return cls(*(np.require(c, d, "CAW") for c, d in zip(columns, _DTYPES, strict=True)))
+        return cls(
+            *(np.require(c, d, ["C", "A", "W"]) for c, d in zip(columns, _DTYPES, strict=True))
+        )
 
     @classmethod
     def empty(cls, count: int = 0) -> "Events":

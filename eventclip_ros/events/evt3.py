@@ -123,7 +123,7 @@ def _decode(
         elif kind == TIME_LOW:
             low = value
             t_us = high << 12 | low
-        elif kind == MASK_12 or kind == MASK_8:  # noqa: SIM109, PLR1714 (slower in Numba)
+        elif MASK_12 <= kind <= MASK_8:
             mask = value if kind == MASK_12 else value & 0xFF
             while mask:
                 x = base + trailing_zeros(mask)

@@ -1,6 +1,6 @@
 """The camera's message, read straight from its serialised bytes.
 
-Live subscriptions and bags both hand over bytes, so one parser serves both and no payload is copied.
+Subscriptions and bags both hand over bytes, so one parser serves both, and copies no payload.
 """
 
 import struct

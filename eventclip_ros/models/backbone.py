@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,14 @@ from torch import nn
 from eventclip_ros.models.cache import Features, cached_features
 from eventclip_ros.models.download import CONFIG, backbone_folder, weights_in
 from eventclip_ros.models.runtime import Runtime, prepare_for_inference
+from eventclip_ros.models.tokens import tokenize
 from eventclip_ros.spec.errors import ModelError
 
 
 def map_clip(folder: Path) -> Any:
     """The fp32 model, with its weights mapped from disk: a tower costs nothing until it runs."""
     # Parameters without storage skip the seconds and gigabytes of random initialisation.
-    hook = nn.modules.module.register_module_parameter_registration_hook(
-        lambda _module, _name, parameter: nn.Parameter(parameter.to("meta"))
-    )
+    hook = nn.modules.module.register_module_parameter_registration_hook(_without_storage)
     logger = logging.getLogger("open_clip.factory")
     try:
         logger.disabled = True  # It would warn that the model has no weights yet.
@@ -43,6 +42,10 @@ def map_clip(folder: Path) -> Any:
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(f"the backbone in {folder} cannot be loaded: {cause}") from error
     return clip.float().eval()
+
+
+def _without_storage(_module: nn.Module, _name: str, parameter: nn.Parameter) -> Any:
+    return nn.Parameter(parameter.to("meta"))
 
 
 class _StayOnMeta(torch.overrides.TorchFunctionMode):
@@ -74,7 +77,7 @@ class Backbone:
 
     @functools.cached_property
     def identity(self) -> str:
-        """Differs whenever features could: by the weights' file, the architecture or the runtime."""
+        """Differs whenever features could: by the files, the architecture or the runtime."""
         files = [
             (f.name, f.stat().st_size, f.stat().st_mtime_ns)
             for f in self.folder.iterdir()
@@ -93,19 +96,16 @@ class Backbone:
 
     def encode_texts(self, texts: Sequence[str]) -> Features:
         """Texts to features [N, D] of unit length, each computed once and kept on disk."""
+        return cached_features(f"text {self.identity}", texts, str.encode, self._encode_new_texts)
+
+    @torch.no_grad()
+    def _encode_new_texts(self, texts: Sequence[str]) -> Iterator[Features]:
         device, dtype = self.runtime.device, self.runtime.dtype
-
-        @functools.cache
-        def text_side() -> tuple[Any, Any]:
-            clip = map_clip(self.folder)
-            clip.visual = None
-            return clip.to(device), open_clip.get_tokenizer(f"local-dir:{self.folder}")
-
-        @torch.no_grad()
-        def encode(batch: Sequence[str]) -> Features:
-            clip, tokenize = text_side()
+        tokens = tokenize(self.folder, texts)
+        clip = map_clip(self.folder)
+        clip.visual = None
+        clip.to(device)
+        for batch in tokens.split(32):
             with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-                features = clip.encode_text(tokenize(list(batch)).to(device))
-            return nn.functional.normalize(features.float(), dim=-1).cpu().numpy()
-
-        return cached_features(f"text {self.identity}", texts, str.encode, encode, batch=32)
+                features = clip.encode_text(batch.to(device))
+            yield nn.functional.normalize(features.float(), dim=-1).cpu().numpy()

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -27,10 +27,9 @@ def cached_features(
     encoder: str,
     inputs: Sequence[_Input],
     content: Callable[[_Input], bytes],
-    encode: Callable[[Sequence[_Input]], Features],
-    batch: int,
+    encode: Callable[[Sequence[_Input]], Iterable[Features]],
 ) -> Features:
-    """Features [len(inputs), D], from `encode` only where `encoder` has not met that content."""
+    """Features [len(inputs), D]. `encode` yields batches for the inputs that are new."""
     keys = [hashlib.sha256(encoder.encode() + b"\0" + content(item)).digest() for item in inputs]
     with closing(sqlite3.connect(cache_folder() / "features.sqlite", timeout=60)) as store:
         store.execute("PRAGMA journal_mode = WAL")
@@ -38,10 +37,10 @@ def cached_features(
         store.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)")
         query = "SELECT key, value FROM features WHERE key = ?"
         found = dict(row for key in keys for row in store.execute(query, (key,)))
-        missing = list({k: i for k, i in zip(keys, inputs, strict=True) if k not in found}.items())
-        for start in range(0, len(missing), batch):
-            new_keys, items = zip(*missing[start : start + batch], strict=True)
-            rows = [(k, f.tobytes()) for k, f in zip(new_keys, encode(items), strict=True)]
+        missing = {key: item for key, item in zip(keys, inputs, strict=True) if key not in found}
+        new_keys = iter(missing)
+        for batch in encode(list(missing.values())) if missing else ():
+            rows = [(next(new_keys), features.tobytes()) for features in batch]
             with store:
                 store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows)
             found.update(rows)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -37,12 +37,17 @@ class Rates:
         return rates
 
 
+def take(subscription: Any) -> tuple[Any, dict[str, int]] | None:
+    """The next waiting message and its times, taken as an executor would but without one."""
+    with subscription.handle:
+        return subscription.handle.take_message(subscription.msg_type, subscription.raw)
+
+
 class PipelineNode(Node):  # type: ignore[misc]
     """A node that reports its health once a second."""
 
-    def __init__(self, name: str, callback_group: Any = None) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        self._timer_group = callback_group
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.every(1.0, self._report)
 
@@ -53,7 +58,7 @@ class PipelineNode(Node):  # type: ignore[misc]
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         try:
             node = cls()  # type: ignore[call-arg]
-            executor = node.make_executor()
+            executor = SingleThreadedExecutor()
             executor.add_node(node)
             while not stop.is_set():
                 executor.spin_once()
@@ -62,9 +67,6 @@ class PipelineNode(Node):  # type: ignore[misc]
             node.destroy_node()
         finally:
             rclpy.try_shutdown()
-
-    def make_executor(self) -> Executor:
-        return SingleThreadedExecutor()
 
     def finish(self) -> None:
         """Last words before the node ends."""
@@ -75,7 +77,7 @@ class PipelineNode(Node):  # type: ignore[misc]
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer on the steady clock, which runs even if simulated time does not."""
         clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(period_s, callback, self._timer_group, clock)
+        self.create_timer(period_s, callback, clock=clock)
 
     def _report(self) -> None:
         level, message, values = self.health()

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.events.packet import EVENT_PACKET, PACKET_TYPES, parse_packet
+from eventclip_ros.nodes.base import take
 from eventclip_ros.nodes.messages import PACKETS
 from eventclip_ros.spec.errors import PacketError
 
@@ -83,13 +84,10 @@ class Camera:
     def _receive(self, message: bytes) -> None:
         self._decode(message, late=False)
         # Taking the backlog directly spares the executor's overhead, and gives each packet's age.
-        subscription, until_s = self._subscription, time.monotonic() + _TURN_S
-        with subscription.handle:
-            while time.monotonic() < until_s and (
-                taken := subscription.handle.take_message(subscription.msg_type, True)
-            ):
-                received_ns = taken[1]["received_timestamp"]  # 0 where the middleware has none.
-                self._decode(taken[0], late=0 < received_ns < time.time_ns() - self._max_backlog_ns)
+        until_s = time.monotonic() + _TURN_S
+        while time.monotonic() < until_s and (taken := take(self._subscription)):
+            received_ns = taken[1]["received_timestamp"]  # 0 where the middleware has none.
+            self._decode(taken[0], late=0 < received_ns < time.time_ns() - self._max_backlog_ns)
 
     def _decode(self, message: bytes, *, late: bool) -> None:
         try:

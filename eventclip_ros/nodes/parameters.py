@@ -1,13 +1,13 @@
 """ROS parameters from a settings class, which is their only declaration."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from eventclip_ros.spec.base import Spec
-from eventclip_ros.spec.settings import LIVE, NODE_SETTINGS
+from eventclip_ros.spec.base import Spec, bounds_of
+from eventclip_ros.spec.settings import LIVE, NODE_SETTINGS, to_ros
 
 _Settings = TypeVar("_Settings", bound=Spec)
 
@@ -34,16 +34,11 @@ def declare(node: Node, settings_class: type[_Settings]) -> _Settings:
     return settings
 
 
-def to_ros(value: Any) -> Any:
-    """ROS has no tuples, and no type for an empty list."""
-    return (list(value) or "") if isinstance(value, tuple) else value
-
-
 def _describe(name: str, field: FieldInfo) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(
         description=field.description, read_only=name not in LIVE, dynamic_typing=name in LIVE
     )
-    bounds = [getattr(m, end) for m in field.metadata for end in ("ge", "le") if hasattr(m, end)]
+    bounds = bounds_of(field)
     if bounds and field.annotation is int:
         descriptor.integer_range = [IntegerRange(from_value=min(bounds), to_value=max(bounds))]
     elif bounds:

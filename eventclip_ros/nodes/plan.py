@@ -1,4 +1,4 @@
-"""From launch arguments to the three nodes' parameter files, for `ros2 launch` and `eventclip run`."""
+"""From launch arguments to the nodes' parameter files, for `ros2 launch` and `eventclip run`."""
 
 import json
 from pathlib import Path

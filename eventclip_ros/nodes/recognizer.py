@@ -3,25 +3,23 @@
 import json
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-from rclpy.executors import Executor, MultiThreadedExecutor
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 from vision_msgs.msg import Classification, LabelInfo, VisionClass
 
 from eventclip_ros.frames.overlay import as_image
-from eventclip_ros.nodes.base import OK, WARN, Health, PipelineNode, Rates
+from eventclip_ros.nodes.base import OK, WARN, Health, PipelineNode, Rates, take
 from eventclip_ros.nodes.messages import LATCHED, image_message, scores_message, window_of
-from eventclip_ros.nodes.parameters import declare, to_ros
+from eventclip_ros.nodes.parameters import declare
 from eventclip_ros.nodes.worker import NewestWorker
 from eventclip_ros.pipeline.window import Window
-from eventclip_ros.spec.errors import EventClipError
-from eventclip_ros.spec.settings import LIVE, RecognizerSettings
+from eventclip_ros.spec.settings import LIVE, RecognizerSettings, to_ros
 from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
 
 if TYPE_CHECKING:
@@ -32,14 +30,11 @@ class RecognizerNode(PipelineNode):
     """Runs the model on a thread of its own, so that heartbeats go on however slow it is."""
 
     def __init__(self) -> None:
-        # Parameter services keep the default group: loading a model there holds up nothing else.
-        streaming = MutuallyExclusiveCallbackGroup()
-        super().__init__("recognizer", streaming)
+        super().__init__("recognizer")
         self._settings = declare(self, RecognizerSettings)
         self._restore_changes()
         self._settings.model_spec()  # Refuses a wrong name now, not after importing torch.
         self._stage: Recognizer | None = None
-        self._loading = threading.Lock()
         self._announcing = threading.Lock()
         self._totals = {"results": 0, "skipped_windows": 0}
         self._rates = Rates()
@@ -50,15 +45,12 @@ class RecognizerNode(PipelineNode):
         self._framing = self.create_publisher(String, "framing", LATCHED)
         self._label_info = self.create_publisher(LabelInfo, "label_info", LATCHED)
         self._heartbeats = self.create_publisher(String, "~/status", 10)
-        self._worker = NewestWorker(lambda: self._load({}), self._recognize)
-        self.create_subscription(
-            CompressedImage, "window", self._receive, 1, callback_group=streaming
-        )
+        self._windows = self.create_subscription(CompressedImage, "window", self._receive, 1)
+        self._worker = NewestWorker(self._recognize)
+        self._loader = ThreadPoolExecutor(1)
+        self._first_load = self._loader.submit(self._load, {})
         self.add_on_set_parameters_callback(self._change)
         self.every(HEARTBEAT_S, self._beat)
-
-    def make_executor(self) -> Executor:
-        return MultiThreadedExecutor(num_threads=2)
 
     def finish(self) -> None:
         with self._announcing:
@@ -71,40 +63,41 @@ class RecognizerNode(PipelineNode):
             self.set_parameters([Parameter(name, value=value) for name, value in changes.items()])
 
     def _change(self, parameters: list[Parameter]) -> SetParametersResult:
+        """Answer only when the new model runs, so that the answer is true."""
         if changes := {p.name: p.value for p in parameters if p.name in LIVE}:
-            try:
-                self._load(changes)
-            except (EventClipError, OSError, RuntimeError) as error:
+            loading = self._loader.submit(self._load, changes)
+            # The executor is waiting for this callback, so keep the old model going from here.
+            # rclpy's multi-threaded executor would spin on a whole core instead.
+            while not wait([loading], timeout=HEARTBEAT_S / 2).done:
+                self._beat()
+                if taken := take(self._windows):
+                    self._receive(taken[0])
+            if error := loading.exception():
                 self.get_logger().warning(f"Change refused: {error}")
                 return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
     def _load(self, changes: dict[str, Any]) -> None:
-        with self._loading:
-            from eventclip_ros.models.model import load_model
-            from eventclip_ros.pipeline.recognizer import Recognizer
+        from eventclip_ros.models.model import load_model
+        from eventclip_ros.pipeline.recognizer import Recognizer
 
-            settings = self._settings.changed(**changes)
-            model = load_model(settings, reuse=self._stage.model.backbone if self._stage else None)
-            model.warm_up()
-            if changes and settings.changes_file:
-                draft = Path(f"{settings.changes_file}.new")
-                draft.write_text(json.dumps({k: to_ros(getattr(settings, k)) for k in LIVE}))
-                draft.replace(settings.changes_file)
-            spec = model.spec
-            classes = [
-                VisionClass(class_id=i, class_name=name) for i, name in enumerate(spec.labels)
-            ]
-            with self._announcing:
-                self._settings = settings
-                self._stage = Recognizer(model, history_s=settings.history_s)
-                self._beat()
-                self._framing.publish(String(data=spec.framing.model_dump_json()))
-                self._label_info.publish(LabelInfo(class_map=classes))
-            names = ", ".join(spec.labels[:20]) + ", ..." * (len(spec.labels) > 20)
-            self.get_logger().info(
-                f"Ready: {spec.backbone} on {model.backbone.runtime}, for {names}"
-            )
+        settings = self._settings.changed(**changes)
+        model = load_model(settings, reuse=self._stage.model.backbone if self._stage else None)
+        model.warm_up()
+        if changes and settings.changes_file:
+            draft = Path(f"{settings.changes_file}.new")
+            draft.write_text(json.dumps({name: to_ros(getattr(settings, name)) for name in LIVE}))
+            draft.replace(settings.changes_file)
+        spec = model.spec
+        classes = [VisionClass(class_id=i, class_name=name) for i, name in enumerate(spec.labels)]
+        with self._announcing:
+            self._settings = settings
+            self._stage = Recognizer(model, history_s=settings.history_s)
+            self._beat()
+            self._framing.publish(String(data=spec.framing.model_dump_json()))
+            self._label_info.publish(LabelInfo(class_map=classes))
+        names = ", ".join(spec.labels[:20]) + ", ..." * (len(spec.labels) > 20)
+        self.get_logger().info(f"Ready: {spec.backbone} on {model.backbone.runtime}, for {names}")
 
     def _receive(self, message: CompressedImage) -> None:
         if self._stage:
@@ -128,6 +121,8 @@ class RecognizerNode(PipelineNode):
 
     def _beat(self) -> None:
         self._worker.raise_failure()
+        if self._first_load.done():
+            self._first_load.result()  # Raises what kept the model from loading.
         status = RecognizerStatus(ready=self._stage is not None)
         self._heartbeats.publish(String(data=status.model_dump_json()))
 

@@ -1,14 +1,16 @@
 """The three nodes with a stand-in camera, for the demo and the benchmarks."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from std_msgs.msg import String
+from vision_msgs.msg import Classification
 
 from eventclip_ros.nodes.client import Client, stay_on_this_machine
-from eventclip_ros.nodes.messages import LATCHED
+from eventclip_ros.nodes.messages import LATCHED, stamp_ns_of
 from eventclip_ros.nodes.plan import LaunchArguments
 from eventclip_ros.nodes.supervisor import Supervisor
 from eventclip_ros.spec.errors import NodeError
@@ -21,6 +23,17 @@ class Rig(NamedTuple):
     client: Client
     namespace: str
     topic: str
+
+    def collect_ages_ms(self) -> list[float]:
+        """A list that grows by each result's age when it arrives."""
+        ages_ms: list[float] = []
+        self.client.node.create_subscription(
+            Classification,
+            f"{self.namespace}/scores",
+            lambda message: ages_ms.append((time.time_ns() - stamp_ns_of(message)) / 1e6),
+            100,
+        )
+        return ages_ms
 
 
 @contextmanager

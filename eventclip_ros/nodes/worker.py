@@ -8,13 +8,13 @@ _Item = TypeVar("_Item")
 
 
 class NewestWorker(Generic[_Item]):
-    """Runs `prepare`, then `work` on offered items. One that waits is replaced by the next."""
+    """Runs `work` on offered items. One that waits is replaced by the next."""
 
-    def __init__(self, prepare: Callable[[], None], work: Callable[[_Item], None]) -> None:
+    def __init__(self, work: Callable[[_Item], None]) -> None:
         self._offered = threading.Condition()
         self._waiting: _Item | None = None
         self._failure: Exception | None = None
-        threading.Thread(target=self._run, args=(prepare, work), daemon=True).start()
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
 
     def offer(self, item: _Item) -> None:
         with self._offered:
@@ -26,9 +26,8 @@ class NewestWorker(Generic[_Item]):
         if self._failure:
             raise self._failure
 
-    def _run(self, prepare: Callable[[], None], work: Callable[[_Item], None]) -> None:
+    def _run(self, work: Callable[[_Item], None]) -> None:
         try:
-            prepare()
             while True:
                 with self._offered:
                     while (item := self._waiting) is None:

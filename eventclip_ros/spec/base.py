@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 
 from eventclip_ros.spec.errors import SettingError
 
@@ -32,3 +33,8 @@ class Spec(BaseModel):
     def changed(self: _Self, **values: Any) -> _Self:
         """A validated copy with other values."""
         return self.parse({**dict(self), **values})
+
+
+def bounds_of(field: FieldInfo) -> list[float]:
+    """The least and the greatest value of a number, or nothing for another field."""
+    return [getattr(m, end) for end in ("ge", "le") for m in field.metadata if hasattr(m, end)]

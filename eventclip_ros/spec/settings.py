@@ -185,3 +185,8 @@ NODE_SETTINGS: dict[str, type[Spec]] = {
     "recognizer": RecognizerSettings,
     "label_publisher": LabelSettings,
 }
+
+
+def to_ros(value: Any) -> Any:
+    """A setting as a parameter's value. ROS has no tuples, and no type for an empty list."""
+    return (list(value) or "") if isinstance(value, tuple) else value

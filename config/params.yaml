@@ -1,0 +1,58 @@
+# Every parameter at its default. Copy this file, and pass the copy as params_file.
+
+/**/windower:
+  ros__parameters:
+    # The camera's packets.
+    events_topic: "/event_camera/events"
+    # Windows per second of sensor time.
+    rate_hz: 10.0
+    # Events in a window. 0 takes the model's number for the sensor's size.
+    events_per_window: 0
+    # Above 0, a window holds all events of this time instead of a number of them.
+    duration_s: 0.0
+    # Age at which an event leaves the window.
+    max_age_s: 0.5
+    # With fewer events there is no window, and the scene is idle.
+    min_events: 500
+    # Region of interest: x, y, width, height. All 0 is the whole sensor.
+    roi: [0, 0, 0, 0]
+    # Packets that waited longer are dropped.
+    max_backlog_s: 0.25
+
+/**/recognizer:
+  ros__parameters:
+    # What to tell apart: comma-separated, or a list. Empty takes the model's own.
+    labels: ""
+    # A preset: default, fast, paper or paper-ncars.
+    model: "default"
+    # Replaces the preset's: open_clip's NAME/PRETRAINED, or an open_clip folder.
+    backbone: ""
+    # Replaces the preset's frames.
+    style: ""
+    # Replace the preset's templates. Each holds {} for the label.
+    prompts: ""
+    # auto, cpu, cuda or cuda:N.
+    device: "auto"
+    # auto is fp16 on CUDA, bf16 on a CPU that has it, else fp32.
+    precision: "auto"
+    # CPU threads of the model. 0 leaves it to torch.
+    threads: 0
+    # Scores average the windows of this time.
+    history_s: 0.25
+    # Keeps labels and model, once set, across a respawn. The launch file sets it.
+    changes_file: ""
+
+/**/label_publisher:
+  ros__parameters:
+    # Time constant of the confidences. 0 is none.
+    smoothing_s: 0.15
+    # Confidence that a new label must reach.
+    enter_confidence: 0.5
+    # Confidence below which the label is given up.
+    exit_confidence: 0.35
+    # Results in a row that a new label must lead.
+    confirmations: 2
+    # Silence of the camera or of a node after which the state is stale.
+    timeout_s: 0.7
+    # Wait for the next result after which the state is stale.
+    max_result_age_s: 5.0

@@ -1,0 +1,69 @@
+"""Write config/params.yaml and docs/parameters.md from the declarations in spec/settings.py."""
+
+import json
+from pathlib import Path
+
+from pydantic.fields import FieldInfo
+
+from eventclip_ros.nodes.plan import LaunchArguments
+from eventclip_ros.spec.base import Spec, bounds_of
+from eventclip_ros.spec.settings import NODE_SETTINGS, to_ros
+
+ROOT = Path(__file__).resolve().parents[1]
+
+INTRODUCTION = """# Parameters
+
+`tools/write_parameters.py` writes this page from the declarations in the source.
+
+Put parameters in a copy of [config/params.yaml](../config/params.yaml), and pass it as
+`params_file`. A launch argument that is given overrides the file. A bad value is refused by name,
+and ends the launch.
+
+The recognizer's `labels` and `model` can be set while it runs. The call returns once the change is
+in effect, the old model works until then, and the change survives a respawn. A change that fails is
+refused with its reason. All other parameters are read-only.
+
+```bash
+ros2 param set /eventclip/recognizer labels "cat,mug,human face"
+```
+
+## Launch arguments
+
+`eventclip run` takes the same as options, such as `--events-topic`.
+"""
+
+
+def default(field: FieldInfo) -> str:
+    return json.dumps(to_ros(field.default))
+
+
+def table(settings: type[Spec]) -> str:
+    lines = ["| Name | Default | Range | Meaning |", "|---|---|---|---|"]
+    for name, field in settings.model_fields.items():
+        span = " to ".join(f"{bound:,}" for bound in bounds_of(field))
+        lines.append(f"| `{name}` | `{default(field)}` | {span} | {field.description} |")
+    return "\n".join(lines) + "\n"
+
+
+def section(node: str, settings: type[Spec]) -> str:
+    lines = [f"/**/{node}:", "  ros__parameters:"]
+    for name, field in settings.model_fields.items():
+        lines += [f"    # {field.description}", f"    {name}: {default(field)}"]
+    return "\n".join(lines) + "\n"
+
+
+def contents() -> dict[Path, str]:
+    tables = (f"## {node}\n\n{table(settings)}" for node, settings in NODE_SETTINGS.items())
+    heading = (
+        "# Every parameter at its default. Copy this file, and pass the copy as params_file.\n"
+    )
+    sections = (section(node, settings) for node, settings in NODE_SETTINGS.items())
+    return {
+        ROOT / "docs/parameters.md": "\n".join([INTRODUCTION, table(LaunchArguments), *tables]),
+        ROOT / "config/params.yaml": "\n".join([heading, *sections]),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in contents().items():
+        path.write_text(text)
