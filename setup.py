@@ -8,8 +8,19 @@ from setuptools import find_packages, setup
 NAME = "eventclip_ros"
 MANIFEST = ElementTree.parse("package.xml")
 
+# Keep in step with spec/errors.py, which names the extra for a missing module.
 EXTRAS = {
-    "recordings": ["rosbags>=0.11"],
+    "recordings": [
+        "av>=14",
+        "faery>=0.7",
+        "h5py",
+        "hdf5plugin",
+        "lz4",
+        "mcap>=1.2",
+        "rosbags>=0.11",
+        "zstandard",
+    ],
+    "report": ["jinja2", "matplotlib>=3.6"],
     "demo": ["scikit-image>=0.22"],
 }
 
@@ -20,7 +31,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed"]},
+    package_data={NAME: ["py.typed", "evaluation/report.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -35,6 +46,7 @@ setup(
         "open_clip_torch>=3.2",
         "pillow>=10.1",
         "pydantic>=2.5",
+        "pyyaml",
         "rich",
         "safetensors",
         "transformers",

@@ -29,6 +29,8 @@
     backbone: ""
     # Replaces the preset's frames.
     style: ""
+    # Most windows in one answer. 0 takes the model's.
+    max_windows: 0
     # Replace the preset's templates. Each holds {} for the label.
     prompts: ""
     # auto, cpu, cuda or cuda:N.

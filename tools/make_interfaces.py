@@ -1,4 +1,4 @@
-"""Build event_camera_msgs and vision_msgs from their field lists, for machines without ROS.
+"""Build the message packages from their field lists, for machines without ROS.
 
 The fields alone decide a message's type hash, so these packages talk to real drivers. Their
 sources are written under the environment, out of sight of a user's colcon workspace.
@@ -13,11 +13,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+PACKET = (
+    "std_msgs/Header header, uint32 height, uint32 width, uint64 seq, uint64 time_base, "
+    "string encoding, bool is_bigendian, uint8[] events"
+)
+ARRAY = {
+    "Event": "uint16 x, uint16 y, builtin_interfaces/Time ts, bool polarity",
+    "EventArray": "std_msgs/Header header, uint32 height, uint32 width, Event[] events",
+}
 PACKAGES = {
-    "event_camera_msgs": {
-        "EventPacket": "std_msgs/Header header, uint32 height, uint32 width, uint64 seq, "
-        "uint64 time_base, string encoding, bool is_bigendian, uint8[] events",
-    },
+    "event_camera_msgs": {"EventPacket": PACKET},
+    # Older drivers' packages, which the tests publish.
+    "event_array_msgs": {"EventArray": PACKET},
+    **dict.fromkeys(("dvs_msgs", "prophesee_event_msgs", "dv_ros2_msgs"), ARRAY),
     "vision_msgs": {
         "Classification": "std_msgs/Header header, ObjectHypothesis[] results",
         "ObjectHypothesis": "string class_id, float64 score",

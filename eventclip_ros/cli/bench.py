@@ -11,7 +11,7 @@ from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json, print_table
 from eventclip_ros.spec.errors import SettingError
 
-_PARTS = ("frames", "encoder", "live")
+_PARTS = ("frames", "bags", "encoder", "live")
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def bench(
     parts = [part.strip() for part in only.split(",")] if only else _PARTS
     if unknown := set(parts) - set(_PARTS):
         raise SettingError(f"only: {', '.join(unknown)} is none of {', '.join(_PARTS)}")
-    settings = options.model_settings(device=device)
+    settings = options.robot_settings({"device": device}).recognizer
     figures: list[Figure] = []
     for part in parts:
         try:

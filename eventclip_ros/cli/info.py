@@ -10,13 +10,13 @@ def info(
     recording: options.RecordingPath,
     sensor: options.SensorSize = "",
     topic: options.Topic = "",
+    time_unit: options.TimeUnit = "",
     json: options.Json = False,
 ) -> None:
     """Say what a recording holds."""
-    from eventclip_ros.recordings.formats import open_recording
     from eventclip_ros.recordings.summary import summarise
 
-    summary = summarise(open_recording(recording, options.read_options(sensor, topic)))
+    summary = summarise(options.open_aloud(recording, options.read_options(locals())))
     if json:
         print_json(asdict(summary))
         return
@@ -28,5 +28,6 @@ def info(
             ("events", f"{summary.events:,}, of which {summary.on_events:,} ON"),
             ("time", f"{seconds:.3f} s, from {summary.t_first_us} to {summary.t_last_us} µs"),
             ("rate", f"{summary.events / seconds:,.0f} events/s" if seconds > 0 else "-"),
+            *([("images", summary.images)] if summary.images else []),
         ]
     )

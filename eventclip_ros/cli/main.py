@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from eventclip_ros.cli import bench, classify, demo, info, play, run
+from eventclip_ros.cli import bench, classify, demo, evaluate, info, play, run, simulate
 from eventclip_ros.spec.errors import REFUSED, EventClipError, explain_missing
 
 app = typer.Typer(
@@ -17,13 +17,38 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, run.run, play.play, classify.classify, info.info, bench.bench):
+for command in (
+    demo.demo,
+    run.run,
+    play.play,
+    info.info,
+    classify.classify,
+    evaluate.evaluate,
+    simulate.simulate,
+    bench.bench,
+):
     app.command()(command)
+
+
+class _Once(logging.Filter):
+    """A recording that is read twice need not give its warnings twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("eventclip_ros.recordings"):
+            return True
+        new = record.getMessage() not in self._said
+        self._said.add(record.getMessage())
+        return new
 
 
 def main() -> NoReturn:
     logger = logging.getLogger("eventclip_ros")
-    logger.addHandler(logging.StreamHandler())
+    logger.addHandler(handler := logging.StreamHandler())
+    handler.addFilter(_Once())
     logger.setLevel(logging.INFO)
     logger.propagate = False
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that clean-up runs.

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from eventclip_ros.spec.errors import SettingError
+
 if TYPE_CHECKING:
-    from eventclip_ros.recordings.recording import ReadOptions
-    from eventclip_ros.spec.settings import RecognizerSettings
+    from eventclip_ros.recordings.recording import ReadOptions, Recording
+    from eventclip_ros.spec.robot import RobotSettings
+
+_log = logging.getLogger(__name__)
 
 RecordingPath = Annotated[Path, Argument(metavar="RECORDING", help="A bag, or a camera's file.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -26,20 +32,49 @@ Prompts = Annotated[
 ]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str, Option(help="auto, fp32, bf16 or fp16.")]
+TimeUnit = Annotated[str, Option(help="s, ms, us or ns, where a table does not say.")]
+MaxWindows = Annotated[int, Option(help="Most windows in one answer, if not the model's number.")]
+Rate = Annotated[
+    float | None, Option("--rate", min=0.1, help="Inferences per second of a replay (10).")
+]
+ParamsFile = Annotated[Path | None, Option(help="The nodes' parameter file, to do as they would.")]
 EventsTopic = Annotated[str, Option(help="The camera's topic.")]
 
 
-def read_options(sensor: str, topic: str) -> ReadOptions:
+def read_options(given: Mapping[str, Any]) -> ReadOptions:
+    """From a command's options."""
     from eventclip_ros.recordings.recording import ReadOptions
     from eventclip_ros.spec.sensor import Sensor
 
-    return ReadOptions(Sensor.parse(sensor) if sensor else None, topic or None)
+    sensor = Sensor.parse(given["sensor"]) if given["sensor"] else None
+    return ReadOptions(sensor, given["topic"] or None, given["time_unit"] or None)
 
 
-def model_settings(**options: object) -> RecognizerSettings:
-    """The recognizer's settings from those options that were given, checked before torch loads."""
-    from eventclip_ros.spec.settings import RecognizerSettings
+def robot_settings(given: Mapping[str, Any]) -> RobotSettings:
+    """From a command's options that are named as parameters, checked before torch loads."""
+    from eventclip_ros.spec.robot import RobotSettings
 
-    settings = RecognizerSettings.parse({name: value for name, value in options.items() if value})
-    settings.model_spec()
+    settings = RobotSettings.read(**{"params_file": None, **given})
+    settings.recognizer.model_spec()
     return settings
+
+
+def open_aloud(path: Path, reading: ReadOptions) -> Recording:
+    """Open a recording, and say so if its size had to be assumed."""
+    from eventclip_ros.recordings.formats import open_recording
+
+    recording = open_recording(path, reading)
+    if size := recording.assumed_sensor:
+        _log.info("%s gives no sensor size: taking %s (--sensor overrides)", path.name, size)
+    return recording
+
+
+def check_outputs(outputs: Iterable[Path | None], *, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work, a file to write that is a folder or that the command reads."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.is_dir() or path.resolve() in taken:
+            raise SettingError(
+                f"{path} is a folder or is in use by this command: give another file"
+            )
+        taken.add(path.resolve())

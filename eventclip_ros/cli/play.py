@@ -24,20 +24,18 @@ def play(
     wait_s: Annotated[float, Option(min=0, help="How long to wait for a subscriber.")] = 20.0,
     sensor: options.SensorSize = "",
     topic: options.Topic = "",
+    time_unit: options.TimeUnit = "",
 ) -> None:
     """Publish a recording as a driver would, once the recognizer is ready."""
     from eventclip_ros.events.packet import Packet
     from eventclip_ros.events.packetizer import Packetizer
     from eventclip_ros.nodes.client import Client
-    from eventclip_ros.recordings.formats import open_recording
-    from eventclip_ros.spec.errors import RecordingError
     from eventclip_ros.spec.settings import WindowerSettings
 
     WindowerSettings.parse({"events_topic": events_topic})
-    source = open_recording(recording, options.read_options(sensor, topic))
+    source = options.open_aloud(recording, options.read_options(locals()))
     # Also compiles the encoder, which would otherwise hold up the first packets.
-    if (first := next(Packetizer(start_ns=0).play(source.chunks()), None)) is None:
-        raise RecordingError(f"{recording} holds no events")
+    first = next(Packetizer(start_ns=0).play(source.chunks()))
 
     def packets() -> Iterator[Packet]:
         stream = Packetizer(start_ns=time.time_ns())

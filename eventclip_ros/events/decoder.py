@@ -4,22 +4,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from eventclip_ros.events.codec import Codec
+from eventclip_ros.events.event_array import EventArray
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.events.evt3 import Evt3
 from eventclip_ros.events.libcaer import Libcaer
 from eventclip_ros.events.libcaer_cmp import LibcaerCmp
 from eventclip_ros.events.mono import Mono
-from eventclip_ros.events.packet import Packet
+from eventclip_ros.events.packet import CDR_ARRAY, ROS1_ARRAY, Packet
 from eventclip_ros.spec.errors import PacketError
 from eventclip_ros.spec.sensor import MAX_SIDE, Sensor
 
-MAX_PACKET_BYTES = 4 << 20
+MAX_PACKET_MIB = 4
+MAX_ARRAY_MIB = 32  # An EventArray spends 16 bytes on an event.
 
 CODECS: dict[str, Callable[[], Codec]] = {
     "evt3": Evt3,
     "libcaer_cmp": LibcaerCmp,
     "libcaer": Libcaer,
     "mono": Mono,
+    CDR_ARRAY: lambda: EventArray(cdr=True),
+    ROS1_ARRAY: lambda: EventArray(cdr=False),
 }
 
 # Stamps and sensor time jitter, but only a loop or a reset takes them back this far.
@@ -74,7 +78,8 @@ class PacketDecoder:
         restarted, self._restarted = self._restarted or went_back, False
         self.counts.restarts += restarted
         self._end_us = span_us[1]
-        return Chunk(events, packet.sensor, *span_us, packet.stamp_ns, packet.frame_id, restarted)
+        stamp_ns = packet.stamp_ns or span_us[0] * 1000  # Some drivers leave the header empty.
+        return Chunk(events, packet.sensor, *span_us, stamp_ns, packet.frame_id, restarted)
 
     def drop(self, packet: Packet) -> None:
         """Pass over a packet that there is no time to decode."""
@@ -99,12 +104,13 @@ class PacketDecoder:
         return True
 
     def _check(self, packet: Packet) -> None:
+        limit_mib = MAX_ARRAY_MIB if packet.encoding in (CDR_ARRAY, ROS1_ARRAY) else MAX_PACKET_MIB
         if packet.encoding not in CODECS:
-            reason = f"the encoding {packet.encoding!r:.40} is none of {', '.join(CODECS)}"
+            reason = f"the encoding {packet.encoding!r:.40} is not evt3, libcaer(_cmp) or mono"
         elif not packet.sensor.supported:
             reason = f"the sensor size {packet.sensor} is outside 1x1 to {MAX_SIDE}x{MAX_SIDE}"
-        elif len(packet.data) > MAX_PACKET_BYTES:
-            reason = f"a packet of {len(packet.data)} bytes is above the limit of 4 MiB"
+        elif len(packet.data) > limit_mib << 20:
+            reason = f"a packet of {len(packet.data)} bytes is above the limit of {limit_mib} MiB"
         else:
             return
         self.counts.refused_packets += 1

@@ -22,36 +22,36 @@ class Packetizer:
         self._start_ns = start_ns
         self._frame_id = frame_id
         self._seq = 0
-        self._now_us = 0
+        self.now_us = 0
 
     def play(self, chunks: Iterable[Chunk]) -> Iterator[Packet]:
         """The packets of a recording, from where the last one ended."""
         shift_us = None
         for chunk in chunks:
             if shift_us is None or chunk.restarted:
-                shift_us = self._now_us - chunk.start_us
-            t_us = np.maximum.accumulate(np.maximum(chunk.events.t_us + shift_us, self._now_us))
+                shift_us = self.now_us - chunk.start_us
+            t_us = np.maximum.accumulate(np.maximum(chunk.events.t_us + shift_us, self.now_us))
             events = Events(*chunk.events.columns[:3], t_us)
             while len(events):
                 # A clock that jumps, as from zero to the date, must not stall the playback.
-                if (pause_us := int(events.t_us[0]) - self._now_us) > _LONGEST_PAUSE_US:
+                if (pause_us := int(events.t_us[0]) - self.now_us) > _LONGEST_PAUSE_US:
                     shift_us -= pause_us
                     events = events.shifted(-pause_us)
-                end_us = self._now_us + PACKET_US
+                end_us = self.now_us + PACKET_US
                 count = min(int(np.searchsorted(events.t_us, end_us)), _PACKET_EVENTS)
                 if count in (len(events), _PACKET_EVENTS):
                     end_us = int(events.t_us[count - 1])
                 yield self._packet(events[:count], chunk.sensor, end_us)
                 events = events[count:]
-            yield from self.pause(chunk.sensor, chunk.end_us + shift_us - self._now_us)
+            yield from self.pause(chunk.sensor, chunk.end_us + shift_us - self.now_us)
 
     def pause(self, sensor: Sensor, duration_us: int) -> Iterator[Packet]:
         """The packets of a still scene, which hold time words alone."""
         for _ in range(min(duration_us, _LONGEST_PAUSE_US) // PACKET_US):
-            yield self._packet(Events.empty(), sensor, self._now_us + PACKET_US)
+            yield self._packet(Events.empty(), sensor, self.now_us + PACKET_US)
 
     def _packet(self, events: Events, sensor: Sensor, end_us: int) -> Packet:
-        data = encode_evt3(events, self._now_us, end_us)
-        stamp_ns = self._start_ns + self._now_us * 1000
-        self._seq, self._now_us = self._seq + 1, end_us
+        data = encode_evt3(events, self.now_us, end_us)
+        stamp_ns = self._start_ns + self.now_us * 1000
+        self._seq, self.now_us = self._seq + 1, end_us
         return Packet("evt3", data, sensor, self._seq - 1, stamp_ns, frame_id=self._frame_id)

@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.events.jit import kernel
 from eventclip_ros.spec.sensor import Sensor
 
-Grey = NDArray[np.uint8]
+View = tuple[int, Image.Image]
+"""What is before the camera at a time in µs, at the sensor's size."""
+
+_STEP_US = 5000
 
 _LOG_INTENSITY = np.log((np.arange(256) / 255) ** 2.2 + 0.02).astype(np.float32)
 
 
 class SimulatedCamera:
-    """Turns a sequence of grey pictures into events."""
+    """Turns a sequence of pictures into events."""
 
     def __init__(
         self, sensor: Sensor, *, threshold: float = 0.3, noise_hz: float = 0.1, seed: int = 0
@@ -28,15 +31,15 @@ class SimulatedCamera:
         spread = self._random.normal(1, 0.15, sensor[::-1]).clip(0.5, 1.5)
         self._thresholds = (threshold * spread).astype(np.float32)
 
-    def watch(self, views: Iterable[tuple[int, Grey]]) -> Iterator[Chunk]:
-        """One chunk for the time between each two views, given as (µs, picture [H, W])."""
+    def watch(self, views: Iterable[View]) -> Iterator[Chunk]:
+        """One chunk for the time between each two views."""
         stream = iter(views)
         start_us, first = next(stream)
-        before = _LOG_INTENSITY[first]
+        before = _LOG_INTENSITY[np.asarray(first.convert("L"))]
         # A running sensor's pixels are each somewhere on their way to the next event.
         levels = before + self._thresholds * self._random.uniform(-1, 1, before.shape).astype("f4")
         for end_us, view in stream:
-            now = _LOG_INTENSITY[view]
+            now = _LOG_INTENSITY[np.asarray(view.convert("L"))]
             pixels, on, when = _crossings(
                 before.ravel(), now.ravel(), levels.ravel(), self._thresholds.ravel()
             )
@@ -51,19 +54,32 @@ class SimulatedCamera:
             start_us, before = end_us, now
 
 
-def circle_over(picture: Image.Image, sensor: Sensor, seconds: float) -> Iterator[tuple[int, Grey]]:
-    """Views of a still picture from a camera that moves in small circles, three a second."""
+def fill_sensor(picture: Image.Image, sensor: Sensor, margin: int = 0) -> Image.Image:
+    """The whole picture, as large as fits, with its edges drawn out to the sensor and a margin."""
+    scale = min(sensor.width / picture.width, sensor.height / picture.height)
+    width, height = (max(round(side * scale), 1) for side in picture.size)
+    pixels = np.asarray(picture.resize((width, height), Image.Resampling.LANCZOS))
+    spares = (sensor.height - height, sensor.width - width)
+    border = [(spare // 2 + margin, (spare + 1) // 2 + margin) for spare in spares]
+    return Image.fromarray(np.pad(pixels, border + [(0, 0)] * (pixels.ndim - 2), mode="edge"))
+
+
+def circle_over(picture: Image.Image, sensor: Sensor, seconds: float) -> Iterator[View]:
+    """A grey or RGB picture, from a camera that moves in small circles, three a second."""
     radius = max(sensor) / 100
     margin = int(radius) + 1
-    scene = ImageOps.contain(picture.convert("L"), sensor, Image.Resampling.LANCZOS)
-    spare_x, spare_y = sensor.width - scene.width, sensor.height - scene.height
-    border = [(spare // 2 + margin, (spare + 1) // 2 + margin) for spare in (spare_y, spare_x)]
-    scene = Image.fromarray(np.pad(np.asarray(scene), border, mode="edge"))
-    for t_us in range(0, round(seconds * 1e6) + 1, 5000):
+    scene = fill_sensor(picture, sensor, margin)
+    for t_us in range(0, round(seconds * 1e6) + 1, _STEP_US):
         angle = 2 * np.pi * 3 * t_us / 1e6
         x, y = margin + radius * np.cos(angle), margin + radius * np.sin(angle)
         box = (x, y, x + sensor.width, y + sensor.height)
-        yield t_us, np.asarray(scene.resize(sensor, Image.Resampling.BILINEAR, box))
+        yield t_us, scene.resize(sensor, Image.Resampling.BILINEAR, box)
+
+
+def hold(view: Image.Image, seconds: float) -> Iterator[View]:
+    """A scene in which nothing moves."""
+    end_us = round(seconds * 1e6)
+    return ((t_us, view) for t_us in (*range(0, end_us, 20 * _STEP_US), end_us))
 
 
 @kernel

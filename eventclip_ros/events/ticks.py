@@ -11,7 +11,7 @@ from eventclip_ros.events.jit import kernel
 
 # Time words run a little ahead of events that are still to come. Waiting this long before they
 # alone end a tick keeps the windows independent of where packets end.
-_JITTER_US = 20_000
+JITTER_US = 20_000
 # A chunk that jumps further than this in time yields no tick for most of the jump.
 _LONGEST_PAUSE_US = 2_000_000
 
@@ -39,7 +39,7 @@ class TickCutter:
                 self._next_tick_us = int(t_us[0]) + self._tick_us
         if self._next_tick_us is None:
             return
-        reached_us = max(self._latest_us, chunk.end_us - _JITTER_US)
+        reached_us = max(self._latest_us, chunk.end_us - JITTER_US)
         while (tick_us := self._next_tick_us) <= reached_us:
             before = int(np.searchsorted(events.t_us, tick_us))
             self._keep(events[:before])

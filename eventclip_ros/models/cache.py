@@ -1,10 +1,11 @@
 """Features on disk, keyed by everything that went into them."""
 
+import functools
 import hashlib
 import os
 import sqlite3
+import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
@@ -31,17 +32,23 @@ def cached_features(
 ) -> Features:
     """Features [len(inputs), D]. `encode` yields batches for the inputs that are new."""
     keys = [hashlib.sha256(encoder.encode() + b"\0" + content(item)).digest() for item in inputs]
-    with closing(sqlite3.connect(cache_folder() / "features.sqlite", timeout=60)) as store:
-        store.execute("PRAGMA journal_mode = WAL")
-        store.execute("PRAGMA synchronous = NORMAL")
-        store.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)")
-        query = "SELECT key, value FROM features WHERE key = ?"
-        found = dict(row for key in keys for row in store.execute(query, (key,)))
-        missing = {key: item for key, item in zip(keys, inputs, strict=True) if key not in found}
-        new_keys = iter(missing)
-        for batch in encode(list(missing.values())) if missing else ():
-            rows = [(next(new_keys), features.tobytes()) for features in batch]
-            with store:
-                store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows)
-            found.update(rows)
+    store = _store(cache_folder(), threading.get_ident())
+    query = "SELECT key, value FROM features WHERE key = ?"
+    found = dict(row for key in keys for row in store.execute(query, (key,)))
+    missing = {key: item for key, item in zip(keys, inputs, strict=True) if key not in found}
+    new_keys = iter(missing)
+    for batch in encode(list(missing.values())) if missing else ():
+        rows = [(next(new_keys), features.tobytes()) for features in batch]
+        with store:
+            store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows)
+        found.update(rows)
     return np.stack([np.frombuffer(found[key], np.float32) for key in keys])
+
+
+@functools.cache
+def _store(folder: Path, _thread: int) -> sqlite3.Connection:
+    store = sqlite3.connect(folder / "features.sqlite", timeout=60)
+    store.execute("PRAGMA journal_mode = WAL")
+    store.execute("PRAGMA synchronous = NORMAL")
+    store.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)")
+    return store

@@ -6,14 +6,13 @@ that a tokenizer's repository does not have.
 
 import json
 import logging
-import shutil
-import tempfile
 from pathlib import Path
 
 import huggingface_hub
 import open_clip
 
 from eventclip_ros.models.cache import cache_folder
+from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import ModelError
 
 CONFIG = "open_clip_config.json"
@@ -71,12 +70,8 @@ def _download(name: str, pretrained: str, folder: Path) -> None:
     files[_WEIGHTS[weights.suffix != ".safetensors"]] = weights
     preprocess = {key: source[key] for key in ("mean", "std") if key in source}
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Path(scratch, "backbone")
+    with draft_of(folder) as draft:
         draft.mkdir()
         (draft / CONFIG).write_text(json.dumps({"model_cfg": model, "preprocess_cfg": preprocess}))
         for link, target in files.items():
             (draft / link).symlink_to(target.resolve())
-        shutil.rmtree(folder, ignore_errors=True)
-        draft.rename(folder)

@@ -1,12 +1,14 @@
 """A model ready to run: a backbone and a head, with their description."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
+from eventclip_ros.frames.render import Planes
 from eventclip_ros.models.backbone import Backbone
-from eventclip_ros.models.cache import Features
+from eventclip_ros.models.cache import Features, cached_features
 from eventclip_ros.models.heads import Head, label_features
 from eventclip_ros.models.runtime import Runtime
 from eventclip_ros.spec.model import ModelSpec
@@ -20,6 +22,21 @@ class Model:
     spec: ModelSpec
     backbone: Backbone
     head: Head
+
+    def frames(self, windows: Sequence[Planes]) -> Planes:
+        """What the backbone is shown for each window, [T, 1 or 3, size, size]."""
+        return np.stack(windows)
+
+    def features(self, windows: Sequence[Planes], *, cache: bool = False) -> Features:
+        """Features [T, D] of windows. With `cache`, planes that were met before cost nothing."""
+        if not cache:
+            return self.backbone.encode_frames(self.frames(windows))
+        return cached_features(
+            f"frames {self.backbone.identity}",
+            windows,
+            lambda planes: repr(planes.shape).encode() + planes.tobytes(),
+            lambda new: [self.features(new)],
+        )
 
     @torch.inference_mode()
     def confidences(self, features: Features) -> Features:

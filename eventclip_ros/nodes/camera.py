@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk
-from eventclip_ros.events.packet import EVENT_PACKET, PACKET_TYPES, parse_packet
+from eventclip_ros.events.packet import EVENT_PACKET, EVENT_TYPES, parse_packet
 from eventclip_ros.nodes.base import take
 from eventclip_ros.nodes.messages import PACKETS
 from eventclip_ros.spec.errors import PacketError
@@ -48,7 +48,7 @@ class Camera:
         published = {
             info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)
         }
-        if self._type not in published and (usable := sorted(published.intersection(PACKET_TYPES))):
+        if self._type not in published and (usable := sorted(published.intersection(EVENT_TYPES))):
             return self._subscribe_as(usable[0])
         if published:
             return (
@@ -57,7 +57,7 @@ class Camera:
         topics = [
             topic
             for topic, types in self._node.get_topic_names_and_types()
-            if set(types).intersection(PACKET_TYPES) and self._node.count_publishers(topic)
+            if set(types).intersection(EVENT_TYPES) and self._node.count_publishers(topic)
         ]
         remedy = (
             f"set events_topic to one of {', '.join(topics)}"
@@ -91,7 +91,7 @@ class Camera:
 
     def _decode(self, message: bytes, *, late: bool) -> None:
         try:
-            packet = parse_packet(message)
+            packet = parse_packet(message, self._type)
             if late:
                 self.decoder.drop(packet)
             elif chunk := self.decoder.decode(packet):

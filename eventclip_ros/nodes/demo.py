@@ -42,7 +42,9 @@ class Scene(NamedTuple):
 def film(label: str, sensor: Sensor = SENSOR) -> list[Chunk]:
     """One second of events that can be played in a loop."""
     with resources.as_file(resources.files("skimage.data") / PICTURES[label]) as file:
-        return list(SimulatedCamera(sensor).watch(circle_over(Picture.open(file), sensor, 1.0)))
+        return list(
+            SimulatedCamera(sensor).watch(circle_over(Picture.open(file).convert("L"), sensor, 1.0))
+        )
 
 
 def show(rig: Rig, films: dict[str, list[Chunk]]) -> Iterator[Scene]:

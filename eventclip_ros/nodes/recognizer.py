@@ -19,6 +19,7 @@ from eventclip_ros.nodes.messages import LATCHED, image_message, scores_message,
 from eventclip_ros.nodes.parameters import declare
 from eventclip_ros.nodes.worker import NewestWorker
 from eventclip_ros.pipeline.window import Window
+from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.settings import LIVE, RecognizerSettings, to_ros
 from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
 
@@ -85,9 +86,10 @@ class RecognizerNode(PipelineNode):
         model = load_model(settings, reuse=self._stage.model.backbone if self._stage else None)
         model.warm_up()
         if changes and settings.changes_file:
-            draft = Path(f"{settings.changes_file}.new")
-            draft.write_text(json.dumps({name: to_ros(getattr(settings, name)) for name in LIVE}))
-            draft.replace(settings.changes_file)
+            with draft_of(Path(settings.changes_file)) as draft:
+                draft.write_text(
+                    json.dumps({name: to_ros(getattr(settings, name)) for name in LIVE})
+                )
         spec = model.spec
         classes = [VisionClass(class_id=i, class_name=name) for i, name in enumerate(spec.labels)]
         with self._announcing:
@@ -107,10 +109,11 @@ class RecognizerNode(PipelineNode):
         started_s, stage = time.monotonic(), self._stage
         scores = stage.recognize(window) if stage else None
         with self._announcing:
-            if scores is None or stage is not self._stage:  # No result outlives its vocabulary.
+            # No result outlives its vocabulary.
+            if stage is None or scores is None or stage is not self._stage:
                 return
             if self._frames.get_subscription_count():
-                frame = as_image(window.planes)
+                frame = as_image(stage.model.frames([window.planes])[0])
                 self._frames.publish(image_message(frame, window.stamp_ns, window.frame_id))
             self._scores.publish(scores_message(scores))
         self._model_ms = 1000 * (time.monotonic() - started_s)

@@ -16,8 +16,12 @@ class Answer(NamedTuple):
     ranking: Ranking
 
 
-def classify_recording(recording: Recording, model: Model) -> Answer:
-    features = model.backbone.encode_frames(sample_planes(recording, model.spec.framing))
+def classify_recording(
+    recording: Recording, model: Model, settings: LabelSettings | None = None
+) -> Answer:
+    features = model.features(sample_planes(recording, model.spec.framing), cache=True)
     ranking = rank(model.spec.labels, model.confidences(features))
     best, confidence = ranking[0]
-    return Answer(best if confidence >= LabelSettings().enter_confidence else None, ranking)
+    return Answer(
+        best if confidence >= (settings or LabelSettings()).enter_confidence else None, ranking
+    )

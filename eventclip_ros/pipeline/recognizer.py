@@ -13,7 +13,9 @@ from eventclip_ros.pipeline.window import Window
 class Recognizer:
     """Scores each window together with those just before it."""
 
-    def __init__(self, model: Model, *, history_s: float) -> None:
+    def __init__(self, model: Model, *, history_s: float, cache: bool = False) -> None:
+        """`cache` keeps features on disk, for a recording that may be replayed again."""
+        self._cache = cache
         self.model = model
         self._history_us = history_s * 1e6
         self._recent: deque[tuple[Window, Features]] = deque(maxlen=model.spec.framing.max_windows)
@@ -25,7 +27,7 @@ class Recognizer:
         if self._recent and np.array_equal(self._recent[-1][0].planes, window.planes):
             features = self._recent[-1][1]
         else:
-            features = self.model.backbone.encode_frames(window.planes[None])[0]
+            features = self.model.features([window.planes], cache=self._cache)[0]
         self._recent.append((window, features))
         while not self._belongs(self._recent[0][0], window):
             self._recent.popleft()

@@ -3,8 +3,6 @@
 import itertools
 from collections.abc import Iterator
 
-import numpy as np
-
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.runs import cut_runs
 from eventclip_ros.frames.render import Planes, render
@@ -13,11 +11,10 @@ from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.framing import Framing
 
 
-def sample_planes(recording: Recording, framing: Framing) -> Planes:
-    """The planes [T, C, size, size] of the recording's consecutive windows."""
+def sample_planes(recording: Recording, framing: Framing) -> list[Planes]:
+    """The planes of the recording's consecutive windows."""
     chunks = (chunk for chunk in recording.chunks() if len(chunk.events))
-    if (first := next(chunks, None)) is None:
-        raise RecordingError(f"{recording.path} holds no events")
+    first = next(chunks)
 
     def parts() -> Iterator[Events]:
         for chunk in itertools.chain([first], chunks):
@@ -30,4 +27,4 @@ def sample_planes(recording: Recording, framing: Framing) -> Planes:
 
     count = framing.events_per_window(first.sensor)
     windows, box = cut_runs(parts(), count=count, most=framing.max_windows)
-    return np.stack([render(events, first.sensor, framing, box) for events in windows])
+    return [render(events, first.sensor, framing, box) for events in windows]

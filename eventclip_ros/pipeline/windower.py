@@ -19,7 +19,7 @@ from eventclip_ros.spec.settings import WindowerSettings
 class Tick(NamedTuple):
     """A moment on the grid of sensor time. It has no window if the scene is still."""
 
-    t_us: int
+    stamp_ns: int
     window: Window | None
 
 
@@ -55,7 +55,9 @@ class Windower:
         self._clock.observe(chunk.start_us, chunk.stamp_ns)
         for tick_us, events in self._cutter.push(chunk):
             enough = len(events) >= self._min_events
-            yield Tick(tick_us, self._render(events, chunk) if enough else None)
+            yield Tick(
+                self._clock.stamp_ns(tick_us), self._render(events, chunk) if enough else None
+            )
 
     def _begin(self, sensor: Sensor) -> None:
         settings = self._settings

@@ -1,36 +1,109 @@
-"""Opens a recording by its name."""
+"""Opens a recording by its name, and reports what is wrong with it under that name."""
 
+import importlib
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from eventclip_ros.events.events import Chunk
-from eventclip_ros.recordings.atis import read_atis
-from eventclip_ros.recordings.recording import ReadOptions, Recording
+from eventclip_ros.recordings.files.sized import sized_recording
+from eventclip_ros.recordings.recording import CutOffError, ReadOptions, Recording
 from eventclip_ros.spec.errors import RecordingError
-from eventclip_ros.spec.sensor import smallest_known_sensor
+
+# Readers are imported when they are needed, since each has libraries of its own.
+_BAG = "bags.bag.open_bag"
+READERS = {
+    **dict.fromkeys((".db3", ".mcap", ".zstd", ".bag", ".active"), _BAG),
+    ".raw": "files.prophesee.open_raw",
+    ".dat": "files.prophesee.open_dat",
+    ".aedat4": "files.faery_formats.open_aedat4",
+    ".aedat": "files.aedat2.open_aedat2",
+    ".es": "files.faery_formats.open_event_stream",
+    ".bin": "files.atis.open_atis",
+    **dict.fromkeys((".h5", ".hdf5"), "files.hdf5.open_hdf5"),
+    ".npy": "files.arrays.open_npy",
+    ".npz": "files.arrays.open_npz",
+    **dict.fromkeys((".txt", ".csv", ".tsv"), "files.text.open_text_events"),
+}
+_AEDAT_SUFFIXES = {b"#!AER-DAT2": ".aedat", b"#!AER-DAT4": ".aedat4"}
 
 _log = logging.getLogger(__name__)
 
 
 def open_recording(path: Path, options: ReadOptions | None = None) -> Recording:
+    """Open a bag or a camera's file. Here and while it is read, all trouble is a RecordingError."""
     options = options or ReadOptions()
     if not path.exists():
         raise RecordingError(f"{path} does not exist")
-    if path.is_dir() or path.suffix.lower() in (".db3", ".mcap"):
-        from eventclip_ros.recordings.bag import read_bag
-
-        return Recording(path, "ROS 2 bag", lambda: read_bag(path, options))
-    if path.suffix.lower() != ".bin":
-        raise RecordingError(f"{path} is neither a ROS 2 bag nor an ATIS .bin file")
-    width = height = 1
-    for events in read_atis(path):
-        box = events.box()
-        width, height = max(width, box.x + box.width), max(height, box.y + box.height)
-    sensor = options.sensor or smallest_known_sensor(width, height)
-    if sensor is None or width > sensor.width or height > sensor.height:
-        raise RecordingError(
-            f"{path} has events up to {width}x{height}; give that or more as --sensor"
+    with _blamed_on(path):
+        module, _, function = _reader_of(path).rpartition(".")
+        opened = getattr(importlib.import_module(f"{__package__}.{module}"), function)(
+            path, options
         )
-    if not options.sensor:
-        _log.info("%s gives no sensor size: taking %s (--sensor overrides)", path.name, sensor)
-    return Recording(path, "ATIS", lambda: (Chunk.of(e, sensor) for e in read_atis(path) if len(e)))
+        recording = (
+            opened if isinstance(opened, Recording) else sized_recording(path, opened, options)
+        )
+
+    def chunks() -> Iterator[Chunk]:
+        count, span_us = 0, 0
+        with _blamed_on(path):
+            try:
+                for chunk in recording.chunks():
+                    count, span_us = (
+                        count + len(chunk.events),
+                        span_us + chunk.end_us - chunk.start_us,
+                    )
+                    yield chunk
+            except CutOffError as error:
+                if count:
+                    _log.warning(
+                        "%s is cut off: read %s events (%.3f s); %s",
+                        path,
+                        f"{count:,}",
+                        span_us / 1e6,
+                        error,
+                    )
+            if not count:
+                raise RecordingError("it holds no events")
+
+    def images() -> Iterator[tuple[int, Any]]:
+        with _blamed_on(path), suppress(CutOffError):
+            yield from recording.images()
+
+    return replace(recording, chunks=chunks, images=images)
+
+
+def _reader_of(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return _BAG
+    if suffix not in READERS:
+        raise RecordingError(f"it is no recording, whose name would end in {', '.join(READERS)}")
+    if suffix in _AEDAT_SUFFIXES.values():
+        with path.open("rb") as file:
+            version = file.read(10)
+        if version not in _AEDAT_SUFFIXES:
+            raise RecordingError(
+                f"it begins with {version!r}, so it is neither AEDAT 2 nor AEDAT 4"
+            )
+        suffix = _AEDAT_SUFFIXES[version]
+    return READERS[suffix]
+
+
+@contextmanager
+def _blamed_on(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except UnicodeDecodeError as error:
+        raise RecordingError(f"{path}: its text is not UTF-8; save it as that") from error
+    except RecordingError as error:
+        raise RecordingError(f"{path}: {error}") from error
+    # A damaged file makes each library fail in its own way, and a Rust panic is no Exception.
+    except BaseException as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise RecordingError(f"{path} cannot be read: {cause}") from error

@@ -1,11 +1,11 @@
 """What a recording holds, before any filter."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
 from eventclip_ros.recordings.recording import Recording
-from eventclip_ros.spec.errors import RecordingError
 
 
 @dataclass(frozen=True)
@@ -21,19 +21,19 @@ class Summary:
     t_last_us: int
     sum_x: int
     sum_y: int
+    images: int
 
 
 def summarise(recording: Recording) -> Summary:
-    first = last = None
+    chunks = (chunk for chunk in recording.chunks() if len(chunk.events))
+    first = next(chunks)
     count = on = sum_x = sum_y = 0
-    for chunk in recording.chunks():
-        if len(events := chunk.events):
-            first, last = first or chunk, chunk
-            count += len(events)
-            on += int(np.count_nonzero(events.on))
-            sum_x += int(events.x.sum(dtype=np.int64))
-            sum_y += int(events.y.sum(dtype=np.int64))
-    if first is None or last is None:
-        raise RecordingError(f"{recording.path} holds no events")
-    times_us = int(first.events.t_us[0]), int(last.events.t_us[-1])
-    return Summary(recording.format, *first.sensor, count, on, *times_us, sum_x, sum_y)
+    for chunk in itertools.chain([first], chunks):
+        events = chunk.events
+        count += len(events)
+        on += int(np.count_nonzero(events.on))
+        sum_x += int(events.x.sum(dtype=np.int64))
+        sum_y += int(events.y.sum(dtype=np.int64))
+    times_us = int(first.events.t_us[0]), int(events.t_us[-1])
+    images = sum(1 for _ in recording.images())
+    return Summary(recording.format, *first.sensor, count, on, *times_us, sum_x, sum_y, images)

@@ -6,7 +6,8 @@ REFUSED = 2
 """Exit status of a command or node that refused its input. Starting it again would not help."""
 
 _EXTRAS = {
-    "recordings": ("rosbags",),
+    "recordings": ("rosbags", "mcap", "zstandard", "lz4", "faery", "h5py", "hdf5plugin", "av"),
+    "report": ("matplotlib",),
     "demo": ("skimage",),
 }
 _ROS_MODULES = ("rclpy", "event_camera_msgs", "vision_msgs", "sensor_msgs", "diagnostic_msgs")

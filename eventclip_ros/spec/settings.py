@@ -86,6 +86,9 @@ class RecognizerSettings(Spec):
         description="Replaces the preset's: open_clip's NAME/PRETRAINED, or an open_clip folder.",
     )
     style: Style | Literal[""] = Field(default="", description="Replaces the preset's frames.")
+    max_windows: int = Field(
+        default=0, ge=0, le=100, description="Most windows in one answer. 0 takes the model's."
+    )
     prompts: tuple[str, ...] = Field(
         default=(), description="Replace the preset's templates. Each holds {} for the label."
     )
@@ -136,7 +139,10 @@ class RecognizerSettings(Spec):
         spec = PRESETS[self.model]
         return spec.changed(
             backbone=self.backbone or spec.backbone,
-            framing=spec.framing.changed(style=self.style or spec.framing.style),
+            framing=spec.framing.changed(
+                style=self.style or spec.framing.style,
+                max_windows=self.max_windows or spec.framing.max_windows,
+            ),
             labels=self.labels or spec.labels,
             prompts=self.prompts or spec.prompts,
         )

@@ -36,7 +36,7 @@ def test_refusals_name_the_cause(tmp_path):
 
 def test_a_missing_extra_is_answered_with_its_install_line(tmp_path):
     (tmp_path / "a.mcap").touch()
-    script = "import sys; sys.modules['rosbags'] = None; import eventclip_ros.__main__"
+    script = "import sys; sys.modules['mcap'] = None; import eventclip_ros.__main__"
     command = [sys.executable, "-c", script, "info", tmp_path / "a.mcap"]
     assert (
         'pip install ".[recordings]"'

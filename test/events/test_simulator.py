@@ -1,4 +1,5 @@
 import numpy as np
+from PIL import Image
 
 from eventclip_ros.events.simulator import SimulatedCamera
 from support.events import SMALL, all_events
@@ -6,7 +7,9 @@ from support.events import SMALL, all_events
 
 def watch(*views, **options):
     camera = SimulatedCamera(SMALL, **options)
-    return all_events(camera.watch((n * 10**6, view) for n, view in enumerate(views)))
+    return all_events(
+        camera.watch((n * 10**6, Image.fromarray(view)) for n, view in enumerate(views))
+    )
 
 
 def test_pixels_fire_where_and_in_the_direction_that_the_light_changed():

@@ -43,6 +43,13 @@ def test_launch_names_the_face_and_respawns_with_changed_labels(launch, face, tm
         assert "Traceback" not in robot.log.read_text()
 
 
+def test_replay_plays_a_recording_through_the_nodes_and_ends(launch, face):
+    command = launch("replay.launch.py", f"bag:={face}", f"labels:={FIVE_LABELS}")
+    result = subprocess.run(command, capture_output=True, text=True, timeout=START_S)
+    assert "recognized: human face" in result.stdout + result.stderr
+    assert result.returncode == 0
+
+
 def test_launch_ends_when_a_node_refuses(launch):
     command = launch("recognize.launch.py", "device:=cuda:99")
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)

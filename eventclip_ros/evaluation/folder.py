@@ -1,0 +1,69 @@
+"""Evaluation on a folder of labelled recordings."""
+
+import logging
+from collections import Counter
+from typing import Any
+
+from eventclip_ros.evaluation.progress import tracked
+from eventclip_ros.evaluation.results import Outcome, Results, spelled_as
+from eventclip_ros.evaluation.team import Team
+from eventclip_ros.models.model import Model
+from eventclip_ros.pipeline.classify import classify_recording
+from eventclip_ros.pipeline.sample import sample_planes
+from eventclip_ros.recordings.dataset import Dataset, Sample
+from eventclip_ros.recordings.formats import open_recording
+from eventclip_ros.recordings.recording import ReadOptions
+from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.spec.settings import LabelSettings
+
+_log = logging.getLogger(__name__)
+
+
+def evaluate_folder(
+    dataset: Dataset,
+    model: Model,
+    options: ReadOptions | None = None,
+    settings: LabelSettings | None = None,
+    team: Team = Team(),  # noqa: B008 (immutable)
+) -> Results:
+    """Classify each recording as `classify` would. Every member of the team gets all results."""
+
+    def judge(sample: Sample) -> dict[str, Any]:
+        try:
+            recording = open_recording(sample.path, options)
+            label, ranking = classify_recording(recording, model, settings)
+        except RecordingError as error:
+            return {"error": " ".join(str(error).split())}
+        return {
+            "label": label,
+            "ranking": ranking[:5],
+            "assumed": str(recording.assumed_sensor or ""),
+        }
+
+    mine = tracked("Evaluating", team.share(dataset.samples), shown=team.leads)
+    answers = team.gather([judge(sample) for sample in mine])
+
+    results = Results(model.spec.labels)
+    truths = spelled_as(model.spec.labels, dataset.labels)
+    for sample, answer in zip(dataset.samples, answers, strict=True):
+        if "error" in answer:
+            results.unreadable.append(answer["error"])
+        else:
+            ranking = tuple((name, confidence) for name, confidence in answer["ranking"])
+            results.outcomes.append(
+                Outcome(dataset.name_of(sample), truths[sample.label], ranking, answer["label"])
+            )
+    if not results.outcomes:
+        raise RecordingError(
+            f"none of the {len(answers)} recordings can be read.\n{results.unreadable[0]}"
+        )
+    if team.leads:
+        for problem in results.unreadable:
+            _log.warning("Not counted: %s", problem)
+        if assumed := Counter(answer["assumed"] for answer in answers if answer.get("assumed")):
+            sizes = ", ".join(f"{size} for {count}" for size, count in assumed.most_common())
+            _log.info("Where files give no sensor size, took %s (--sensor overrides)", sizes)
+        for outcome in results.worst():
+            recording = open_recording(dataset.root / outcome.name, options)
+            results.frames[outcome.name] = sample_planes(recording, model.spec.framing)[:4]
+    return results

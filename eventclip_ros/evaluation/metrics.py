@@ -1,0 +1,114 @@
+"""Accuracy and calibration of samples, and the timing of labels in a stream."""
+
+import bisect
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from eventclip_ros.evaluation.results import Outcome, Results, Timeline
+from eventclip_ros.pipeline.replay import Span
+
+CALIBRATION_BINS = 15
+GRACE_S = 1.0
+"""A label that begins this soon after its interval is late, not false."""
+
+
+class Bin(NamedTuple):
+    """Samples of about the same confidence."""
+
+    samples: int
+    confidence: float
+    accuracy: float
+
+
+def summarise(results: Results) -> dict[str, Any]:
+    """The figures as plain JSON values. Shares are fractions, and None where nothing counts."""
+    known = results.known
+    by_truth = defaultdict(list)
+    for outcome in known:
+        by_truth[outcome.truth].append(outcome.best == outcome.truth)
+    summary = {
+        "samples": len(known),
+        "top1": _mean([o.best == o.truth for o in known]),
+        "top1_interval": wilson_interval(sum(o.best == o.truth for o in known), len(known)),
+        "top5": _mean([o.truth in dict(o.ranking) for o in known]),
+        "ece": calibration_error(known),
+        "labelled_rightly": _mean([o.label == o.truth for o in known]),
+        "labelled_wrongly": _mean([o.label not in (None, o.truth) for o in known]),
+        "per_class": {
+            k: {"samples": len(v), "top1": _mean(v)} for k, v in sorted(by_truth.items())
+        },
+        "unknown_samples": len(results.outcomes) - len(known),
+        "unreadable": len(results.unreadable),
+        "unreadable_files": results.unreadable,
+    }
+    return summary | (stream_metrics(results.timeline, results.labels) if results.timeline else {})
+
+
+def wilson_interval(hits: int, total: int) -> tuple[float, float]:
+    """The 95% interval of a share, which stays sound near 0 and 1 and for few samples."""
+    z = statistics.NormalDist().inv_cdf(0.975)
+    middle = (hits + z * z / 2) / (total + z * z)
+    half = z * math.sqrt(hits * (total - hits) / max(total, 1) + z * z / 4) / (total + z * z)
+    return max(middle - half, 0.0), min(middle + half, 1.0)
+
+
+def reliability(outcomes: Sequence[Outcome]) -> list[Bin]:
+    groups = defaultdict(list)
+    for outcome in outcomes:
+        groups[min(int(outcome.confidence * CALIBRATION_BINS), CALIBRATION_BINS - 1)].append(
+            outcome
+        )
+    return [
+        Bin(
+            len(group),
+            statistics.fmean(o.confidence for o in group),
+            statistics.fmean(o.best == o.truth for o in group),
+        )
+        for _, group in sorted(groups.items())
+    ]
+
+
+def calibration_error(outcomes: Sequence[Outcome]) -> float | None:
+    gaps = sum(b.samples * abs(b.accuracy - b.confidence) for b in reliability(outcomes))
+    return gaps / len(outcomes) if outcomes else None
+
+
+def spans_within(said: Sequence[Span], start_s: float, end_s: float) -> Sequence[Span]:
+    """The spans that hold at some time from `start_s` to before `end_s`."""
+    first = max(bisect.bisect_right(said, start_s, key=lambda span: span.start_s) - 1, 0)
+    return said[first : bisect.bisect_left(said, end_s, key=lambda span: span.start_s)]
+
+
+def stream_metrics(timeline: Timeline, labels: Sequence[str]) -> dict[str, Any]:
+    vocabulary = set(labels)
+    known = [interval for interval in timeline.truth if interval.label in vocabulary]
+    justified: set[Span] = set()
+    delays_s, flickers = [], 0
+    for start_s, end_s, label in known:
+        spans = spans_within(timeline.said, start_s, end_s + GRACE_S)
+        right = [span for span in spans if span.label == label]
+        justified.update(span for span in right if span.start_s >= start_s)
+        if right:
+            delays_s.append(max(right[0].start_s - start_s, 0.0))
+            after = [s.label for s in spans if right[0].start_s <= s.start_s < end_s]
+            flickers += sum(a != b for a, b in zip(after, after[1:], strict=False))  # noqa: RUF007
+    false_triggers = sum(1 for span in timeline.said if span.label and span not in justified)
+    shown_s = sum(interval.end_s - interval.start_s for interval in known)
+    return {
+        "rate_hz": timeline.rate_hz,
+        "duration_s": timeline.duration_s,
+        "detected": len(delays_s),
+        "missed": len(known) - len(delays_s),
+        "detection_delay_s": _mean(delays_s),
+        "worst_detection_delay_s": max(delays_s, default=None),
+        "false_triggers": false_triggers,
+        "false_triggers_per_hour": 3600 * false_triggers / timeline.duration_s,
+        "flicker_per_minute": 60 * flickers / shown_s if shown_s else None,
+    }
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return statistics.fmean(values) if values else None

@@ -1,0 +1,95 @@
+"""Evaluation on one long recording with annotated intervals."""
+
+import logging
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+
+from eventclip_ros.evaluation.progress import progress
+from eventclip_ros.evaluation.results import Outcome, Results, Timeline, spelled_as
+from eventclip_ros.frames.render import Planes
+from eventclip_ros.models.model import Model
+from eventclip_ros.pipeline.replay import Replay, Step
+from eventclip_ros.recordings.annotations import Interval
+from eventclip_ros.recordings.recording import Recording
+from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.spec.robot import RobotSettings
+
+# No recording lasts three years, so a larger time is a date.
+_DATE_S = 1e8
+
+_log = logging.getLogger(__name__)
+
+
+class _Tally:
+    """What the model said during one interval."""
+
+    def __init__(self, interval: Interval) -> None:
+        self.interval = interval
+        self.planes: list[Planes] = []
+        self._sums: defaultdict[str, float] = defaultdict(float)
+        self._labels: Counter[str] = Counter()
+        self._windows = 0
+
+    def add(self, step: Step) -> None:
+        if step.window and step.scores:
+            self._windows += 1
+            for label, confidence in step.scores.ranking:
+                self._sums[label] += confidence
+            self._labels.update([step.decision.label] if step.decision.label else [])
+            start_s, end_s, _ = self.interval
+            if (
+                len(self.planes) < 3
+                and step.t_s >= start_s + (end_s - start_s) * len(self.planes) / 3
+            ):
+                self.planes.append(step.window.planes)
+
+    def outcome(self) -> Outcome:
+        """The mean scores, and the label that stood the longest."""
+        best = sorted(self._sums.items(), key=lambda item: -item[1])[:5]
+        ranking = tuple((label, total / self._windows) for label, total in best)
+        label = self._labels.most_common(1)[0][0] if self._labels else None
+        start_s, end_s, truth = self.interval
+        return Outcome(f"{start_s:.3f} to {end_s:.3f} s", truth, ranking, label)
+
+
+def evaluate_stream(
+    recording: Recording, annotations: Sequence[Interval], model: Model, settings: RobotSettings
+) -> Results:
+    """Replay the nodes' stages, and count each interval as a sample."""
+    replay, results = Replay(recording, model, settings), Results(model.spec.labels)
+    truths = spelled_as(model.spec.labels, (interval.label for interval in annotations))
+    origin_s = replay.start_ns / 1e9 if annotations[0].start_s > _DATE_S else 0.0
+    intervals = [Interval(a - origin_s, b - origin_s, truths[label]) for a, b, label in annotations]
+
+    def close(tally: _Tally) -> None:
+        results.outcomes.append(outcome := tally.outcome())
+        results.frames[outcome.name] = tally.planes
+        if len(results.frames) > 24:  # Memory must not grow with the number of intervals.
+            results.frames = {o.name: results.frames.get(o.name, []) for o in results.worst()}
+
+    waiting, tallies, t_s = deque(i for i in intervals if i.end_s > 0), [], 0.0
+    with progress("Replaying", max(interval.end_s for interval in intervals)) as report:
+        for step in replay:
+            t_s = step.t_s
+            while waiting and waiting[0].start_s < t_s:
+                tallies.append(_Tally(waiting.popleft()))
+            for tally in list(tallies):
+                if t_s <= tally.interval.end_s:
+                    tally.add(step)
+                else:
+                    tallies.remove(tally)
+                    close(tally)
+            report(t_s)
+    for tally in tallies:
+        close(tally)
+
+    inside = [interval for interval in intervals if interval.end_s > 0 and interval.start_s < t_s]
+    outside = f"{len(intervals) - len(inside)} intervals lie outside the recording's {t_s:.1f} s"
+    if not inside:
+        raise RecordingError(
+            f"{outside}.\nGive their times in seconds from its start, or since 1970."
+        )
+    if len(inside) < len(intervals):
+        _log.warning("Not counted: %s", outside)
+    results.timeline = Timeline(inside, replay.spans, t_s, settings.windower.rate_hz)
+    return results

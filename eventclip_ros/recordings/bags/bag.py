@@ -1,0 +1,128 @@
+"""A bag's event topic as chunks, through the decoder that the windower uses."""
+
+import logging
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import zstandard
+
+from eventclip_ros.events.decoder import PacketDecoder
+from eventclip_ros.events.events import Chunk
+from eventclip_ros.events.packet import EVENT_TYPES, Packet, parse_packet
+from eventclip_ros.recordings.bags.mcap_file import McapStorage
+from eventclip_ros.recordings.bags.ros1 import Ros1Storage
+from eventclip_ros.recordings.bags.sqlite import SqliteStorage
+from eventclip_ros.recordings.bags.storage import Message, Storage
+from eventclip_ros.recordings.recording import CutOffError, ReadOptions, Recording
+from eventclip_ros.spec.errors import PacketError, RecordingError
+
+_STORAGES: dict[str, Callable[[Path], Storage]] = {
+    ".db3": SqliteStorage,
+    ".mcap": McapStorage,
+    ".bag": Ros1Storage,
+    ".active": Ros1Storage,
+}
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+_log = logging.getLogger(__name__)
+
+
+def open_bag(path: Path, options: ReadOptions) -> Recording:
+    bag = _Bag(path, options)
+    return Recording(path, "ROS 1 bag" if bag.ros1 else "ROS 2 bag", bag.chunks, bag.lead_ns)
+
+
+def _suffix(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".zstd")).suffix
+
+
+class _Bag:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._path, self._options = path, options
+        # The storage files describe themselves, whereas metadata.yaml is often wrong or missing.
+        found = [
+            file
+            for file in (path.iterdir() if path.is_dir() else [path])
+            if _suffix(file) in _STORAGES
+        ]
+        self._files = sorted(
+            (f for f in found if not f.name.startswith("._") and f.with_suffix("") not in found),
+            key=lambda file: ([int(number) for number in re.findall(r"\d+", file.stem)], file.name),
+        )
+        if not self._files:
+            raise RecordingError("it is no bag, which would have a .db3, .mcap or .bag file")
+        self.ros1 = _STORAGES[_suffix(self._files[0])] is Ros1Storage
+
+    def chunks(self) -> Iterator[Chunk]:
+        decoder, refusal = PacketDecoder(), None
+        for type_name, message in self._messages():
+            try:
+                if chunk := decoder.decode(self._packet(type_name, message)):
+                    yield chunk
+            except PacketError as error:
+                refusal = error
+        counts = decoder.counts
+        if refusal and not counts.events:
+            raise RecordingError(str(refusal))
+        if refusal:
+            _log.warning(
+                "%s: skipped %d packets: %s", self._path, max(counts.refused_packets, 1), refusal
+            )
+        if counts.lost_packets:
+            _log.warning(
+                "%s: %d packets were lost while recording", self._path, counts.lost_packets
+            )
+
+    def lead_ns(self) -> int:
+        with closing(self._storages()) as storages:
+            first = next(next(storages).messages(None), None)
+        first_packet = next(self._messages(), None)
+        return (
+            max(first_packet[1].received_ns - first.received_ns, 0) if first and first_packet else 0
+        )
+
+    def _packet(self, type_name: str, message: Message) -> Packet:
+        data = message.data
+        if not self.ros1 and data.startswith(_ZSTD_MAGIC):
+            data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+        packet = parse_packet(data, type_name, ros1=self.ros1)
+        if self._options.sensor and not packet.sensor.supported:
+            return replace(packet, sensor=self._options.sensor)
+        return packet
+
+    def _messages(self) -> Iterator[tuple[str, Message]]:
+        types: dict[str, str] = {}
+        events: set[str] = set()
+        cut_off = None
+        for number, storage in enumerate(self._storages()):
+            try:
+                if number and not self._files[number].stat().st_size:
+                    raise CutOffError(f"{self._files[number].name} is empty")
+                types |= storage.topics()
+                events = {topic for topic, type_name in types.items() if type_name in EVENT_TYPES}
+                if events:
+                    topic = self._options.choose_topic(events)
+                    yield from ((types[topic], message) for message in storage.messages(topic))
+            except CutOffError as error:
+                cut_off = error  # The files after a damaged one are still whole.
+        if not events:
+            raise RecordingError(
+                f"none of its topics holds events: {', '.join(types) or 'it has none'}"
+            )
+        if cut_off:
+            raise cut_off
+
+    def _storages(self) -> Generator[Storage, None, None]:
+        for file in self._files:
+            if file.suffix.lower() != ".zstd":
+                yield _STORAGES[_suffix(file)](file)
+                continue
+            with tempfile.NamedTemporaryFile() as plain, zstandard.open(file) as packed:
+                shutil.copyfileobj(packed, plain)
+                plain.flush()
+                yield _STORAGES[_suffix(file)](Path(plain.name))

@@ -1,0 +1,131 @@
+"""A labelled set: `<label>/<recording>`, or a published set as it was downloaded."""
+
+import logging
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from eventclip_ros.recordings.formats import READERS
+from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.spec.labels import as_words
+
+PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".gif")
+
+# N-Caltech101's folder names that do not read as a label.
+_CALTECH = {
+    "BACKGROUND_Google": "background",
+    "Faces": "face",
+    "Faces_easy": "face",
+    "Leopards": "leopard",
+    "Motorbikes": "motorbike",
+}
+
+_log = logging.getLogger(__name__)
+
+
+class Sample(NamedTuple):
+    """A recording and its true label."""
+
+    path: Path
+    label: str
+
+
+class Dataset(NamedTuple):
+    """`labels` includes those whose folder is empty."""
+
+    root: Path
+    labels: tuple[str, ...]
+    samples: list[Sample]
+
+    def name_of(self, sample: Sample) -> str:
+        return str(sample.path.relative_to(self.root))
+
+
+def find_dataset(folder: Path, splits: tuple[str, ...]) -> Dataset:
+    """List a set. If the folder holds several, `splits` says which names are meant, best first."""
+    root = _root_in(folder, splits)
+    folders = [entry for entry in visible_in(root) if entry.is_dir()]
+    labels = _labels_of([entry.name for entry in folders])
+    # Whatever is not a picture or a video counts, so that a file we cannot read is reported.
+    samples = [
+        Sample(entry, labels[label_folder.name])
+        for label_folder in folders
+        for entry in visible_in(label_folder)
+        if entry.suffix.lower() not in PICTURES + VIDEOS
+    ]
+    if not samples:
+        raise RecordingError(f"{folder} holds no recordings laid out as <label>/<recording>")
+    if strays := [entry.name for entry in visible_in(root) if _is_recording(entry)]:
+        _log.warning("Left out, since they are in no label's folder: %s", ", ".join(strays))
+    return Dataset(root, tuple(dict.fromkeys(labels.values())), samples)
+
+
+def visible_in(folder: Path) -> list[Path]:
+    junk = ("__macosx", "thumbs.db", "desktop.ini")
+    return sorted(e for e in folder.iterdir() if e.name[0] != "." and e.name.lower() not in junk)
+
+
+def is_bag_folder(path: Path) -> bool:
+    return (path / "metadata.yaml").is_file()
+
+
+def _is_recording(entry: Path) -> bool:
+    if re.match(r"readme|licen[cs]e|labels|.*_list\.txt", entry.name, re.IGNORECASE):
+        return False
+    return is_bag_folder(entry) if entry.is_dir() else entry.suffix.lower() in READERS
+
+
+def _subfolders(folder: Path) -> Iterable[Path]:
+    return (entry for entry in visible_in(folder) if entry.is_dir() and not is_bag_folder(entry))
+
+
+def _sets_in(folder: Path, depth: int) -> list[Path]:
+    if any(_is_recording(entry) for child in _subfolders(folder) for entry in child.iterdir()):
+        return [folder]
+    children = (c for c in _subfolders(folder) if depth and "annotation" not in c.name.lower())
+    return [found for child in children for found in _sets_in(child, depth - 1)]
+
+
+def _root_in(folder: Path, splits: tuple[str, ...]) -> Path:
+    if not folder.is_dir():
+        raise RecordingError(
+            f"{folder} is no folder" if folder.exists() else f"{folder} does not exist"
+        )
+    found = _sets_in(folder, 2) or [folder]
+    named = ([root for root in found if split in root.name.lower()] for split in splits)
+    chosen = next(filter(None, named), found)
+    if len(chosen) > 1:
+        names = ", ".join(str(root.relative_to(folder)) for root in chosen)
+        raise RecordingError(f"{folder} holds several sets. Give one of its folders: {names}")
+    if chosen[0] != folder:
+        _log.info("Taking the set in %s", chosen[0])
+    return chosen[0]
+
+
+def _labels_of(names: list[str]) -> dict[str, str]:
+    """Each folder's label."""
+    renamed = {}
+    if names and all(re.fullmatch(r"n\d{8}", name) for name in names):
+        renamed = _imagenet_names()
+    elif _CALTECH.keys() & names:
+        renamed = {**_CALTECH, "airplanes": "airplane"}
+    elif sorted(names) == ["background", "cars"]:
+        renamed = {"cars": "car"}
+    spellings: dict[str, str] = {}
+    labels = {name: renamed.get(name, name).strip() for name in names}
+    return {name: spellings.setdefault(as_words(label), label) for name, label in labels.items()}
+
+
+def _imagenet_names() -> dict[str, str]:
+    """CLIP's names for the WordNet ids, and WordNet's own where two of those are the same."""
+    from open_clip import IMAGENET_CLASSNAMES
+    from timm.data.imagenet_info import ImageNetInfo
+
+    info = ImageNetInfo("imagenet-1k")
+    names = {}
+    for wordnet_id, name in zip(info.label_names(), IMAGENET_CLASSNAMES, strict=True):
+        lemma = info.label_name_to_description(wordnet_id).partition(",")[0]
+        names[wordnet_id] = lemma if IMAGENET_CLASSNAMES.count(name) > 1 else name
+    return names

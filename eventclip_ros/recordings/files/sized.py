@@ -1,0 +1,61 @@
+"""From a file's events to chunks on a sensor of a known size."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.recordings.files.source import Source
+from eventclip_ros.recordings.recording import CutOffError, ReadOptions, Recording
+from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.spec.sensor import MAX_SIDE, Box, Sensor, smallest_known_sensor
+
+_KEPT_EVENTS = 2_000_000
+# A few events off the sensor are damage. More mean that the size is wrong.
+_MOST_OFF_SENSOR = 0.001
+
+_log = logging.getLogger(__name__)
+
+
+def sized_recording(path: Path, source: Source, options: ReadOptions) -> Recording:
+    known = options.sensor or source.sensor
+    sensor, kept = (known, None) if known else _assume_sensor(source)
+    if not sensor.supported:
+        raise RecordingError(f"its sensor of {sensor} is outside 1x1 to {MAX_SIDE}x{MAX_SIDE}")
+
+    def chunks() -> Iterator[Chunk]:
+        total = skipped = 0
+        for events in filter(len, kept or source.parts()):
+            total += len(events)
+            extent = _extent(events)
+            if extent.width > sensor.width or extent.height > sensor.height:
+                skipped += len(events) - len(events := events.cropped(Box(0, 0, *sensor)))
+                if skipped > max(_MOST_OFF_SENSOR * total, 1):
+                    raise RecordingError(f"events reach {extent}, beyond {sensor}: give --sensor")
+            if len(events):
+                yield Chunk.of(events, sensor)
+        if skipped:
+            _log.warning("%s: skipped %d events off the %s sensor", path, skipped, sensor)
+
+    return Recording(
+        path, source.format, chunks, images=source.images, assumed_sensor=None if known else sensor
+    )
+
+
+def _extent(events: Events) -> Sensor:
+    return Sensor(int(events.x.max()) + 1, int(events.y.max()) + 1)
+
+
+def _assume_sensor(source: Source) -> tuple[Sensor, list[Events] | None]:
+    """The smallest known sensor that fits, and a small whole file's events, to read it once."""
+    extent, total, parts, whole = Sensor(1, 1), 0, [], False
+    with suppress(CutOffError):  # Reading it again will report that.
+        for events in filter(len, source.parts()):
+            extent = Sensor(*map(max, extent, _extent(events)))
+            if (total := total + len(events)) <= _KEPT_EVENTS:
+                parts.append(events)
+        whole = total <= _KEPT_EVENTS
+    if (sensor := smallest_known_sensor(*extent)) is None:
+        raise RecordingError(f"its events reach {extent}, beyond every known sensor: give --sensor")
+    return sensor, parts if whole else None
