@@ -21,7 +21,7 @@ EXTRAS = {
         "zstandard",
     ],
     "report": ["jinja2", "matplotlib>=3.6"],
-    "demo": ["scikit-image>=0.22"],
+    "demo": ["scikit-image>=0.22", "scipy"],
 }
 
 setup(
@@ -31,12 +31,13 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "evaluation/report.html"]},
+    package_data={NAME: ["py.typed", "evaluation/report.html", "models/*.safetensors"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/config/cameras", glob("config/cameras/*.yaml")),
     ],
     # What the three nodes need. torch comes with open_clip unless one is installed already.
     install_requires=[

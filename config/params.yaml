@@ -12,8 +12,10 @@
     duration_s: 0.0
     # Age at which an event leaves the window.
     max_age_s: 0.5
-    # With fewer events there is no window, and the scene is idle.
-    min_events: 500
+    # With fewer events above the noise there is no window, and the scene is idle.
+    min_events: 200
+    # An event with no other nearby within this time is noise. 0 keeps such events.
+    noise_window_s: 0.03
     # Region of interest: x, y, width, height. All 0 is the whole sensor.
     roi: [0, 0, 0, 0]
     # Packets that waited longer are dropped.
@@ -23,16 +25,20 @@
   ros__parameters:
     # What to tell apart: comma-separated, or a list. Empty takes the model's own.
     labels: ""
-    # A preset: default, fast, paper or paper-ncars.
+    # A preset (default, fast, paper or paper-ncars), or a model's folder.
     model: "default"
-    # Replaces the preset's: open_clip's NAME/PRETRAINED, or an open_clip folder.
+    # Replaces a preset's: open_clip's NAME/PRETRAINED, or an open_clip folder.
     backbone: ""
-    # Replaces the preset's frames.
+    # Replaces a preset's frames.
     style: ""
     # Most windows in one answer. 0 takes the model's.
     max_windows: 0
-    # Replace the preset's templates. Each holds {} for the label.
+    # Replace the model's templates. Each holds {} for the label.
     prompts: ""
+    # Other names of labels, each as in mug=coffee cup.
+    synonyms: ""
+    # How labels look, each as in mug=with a handle at the side.
+    descriptions: ""
     # auto, cpu, cuda or cuda:N.
     device: "auto"
     # auto is fp16 on CUDA, bf16 on a CPU that has it, else fp32.
@@ -41,6 +47,8 @@
     threads: 0
     # Scores average the windows of this time.
     history_s: 0.25
+    # Configure and activate without a lifecycle manager.
+    autostart: true
     # Keeps labels and model, once set, across a respawn. The launch file sets it.
     changes_file: ""
 
@@ -48,10 +56,10 @@
   ros__parameters:
     # Time constant of the confidences. 0 is none.
     smoothing_s: 0.15
-    # Confidence that a new label must reach.
-    enter_confidence: 0.5
-    # Confidence below which the label is given up.
-    exit_confidence: 0.35
+    # Confidence that a new label must reach. 0 takes the model's threshold.
+    enter_confidence: 0.0
+    # Share of that below which a label is given up.
+    exit_ratio: 0.7
     # Results in a row that a new label must lead.
     confirmations: 2
     # Silence of the camera or of a node after which the state is stale.

@@ -45,3 +45,28 @@ def tiny_backbone(tmp_path_factory):
     from support.models import write_tiny_backbone
 
     return str(write_tiny_backbone(tmp_path_factory.mktemp("tiny")))
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    """A labelled set of three outlines, with `train` and `test` splits."""
+    from support.events import shape_events, write_atis
+
+    root = tmp_path_factory.mktemp("shapes")
+    for kind, label in enumerate(("ring", "bar", "post")):
+        for seed in range(9):
+            events = shape_events(7000, kind, 0.3, seed + 100 * kind)
+            write_atis(root / ("train" if seed < 6 else "test") / label / f"{seed}.bin", events)
+    return root
+
+
+@pytest.fixture(scope="session")
+def trained(shapes, tiny_backbone, tmp_path_factory):
+    """A model folder from `eventclip train`. Copy it before changing it."""
+    from support.commands import eventclip_json
+
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    eventclip_json(
+        "train", shapes, "--backbone", tiny_backbone, "--style", "grey-on-black", "--out", folder
+    )
+    return folder

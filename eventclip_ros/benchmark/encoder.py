@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterator
 
-import numpy as np
 import torch
 
 from eventclip_ros.benchmark.figure import Figure, median_ms
-from eventclip_ros.models.backbone import Backbone, map_clip
+from eventclip_ros.benchmark.scene import patchwork
+from eventclip_ros.events.events import Events
+from eventclip_ros.frames.render import render
+from eventclip_ros.models.backbone import map_clip
 from eventclip_ros.models.download import backbone_folder
 from eventclip_ros.models.runtime import Runtime
+from eventclip_ros.models.store import load_model
 from eventclip_ros.spec.model import PRESETS
+from eventclip_ros.spec.sensor import Sensor
 from eventclip_ros.spec.settings import RecognizerSettings
 
 
@@ -24,13 +28,19 @@ def _eager_fp32(preset: str, device: torch.device) -> Callable[[], object]:
 
 def measure(settings: RecognizerSettings) -> Iterator[Figure]:
     runtime = Runtime.choose(settings.device)
-    frame = np.random.default_rng(0).integers(0, 256, (1, 1, 224, 224), np.uint8)
-    default, fast = (Backbone(PRESETS[name].backbone, runtime) for name in ("default", "fast"))
-    default_ms, fast_ms, default_fp32_ms, fast_fp32_ms, paper_ms = median_ms(
-        lambda: default.encode_frames(frame),
-        lambda: fast.encode_frames(frame),
+    default, fast = (load_model(settings.changed(model=name)) for name in ("default", "fast"))
+    events = Events.join([chunk.events for chunk in patchwork(Sensor(640, 480), 0.2)])
+    planes = render(events, Sensor(640, 480), default.spec.framing)
+    frame = default.frames([planes])
+    default_ms, whole_ms, fast_ms, default_fp32_ms, fast_fp32_ms, paper_ms = median_ms(
+        lambda: default.backbone.encode_frames(frame),
+        lambda: default.confidences(default.features([planes])),
+        lambda: fast.backbone.encode_frames(frame),
         *(_eager_fp32(name, runtime.device) for name in ("default", "fast", "paper")),
-        rounds=7,
+        rounds=9,
+    )
+    yield Figure(
+        "default model, 640x480 window to scores", whole_ms, "ms", default_ms, "its encoder alone"
     )
     same = "the same weights in eager fp32"
     yield Figure(f"default encoder, {runtime}", default_ms, "ms", default_fp32_ms, same)

@@ -8,6 +8,7 @@ from eventclip_ros.benchmark.recipe import recipe_frame
 from eventclip_ros.benchmark.scene import patchwork
 from eventclip_ros.events.events import Events
 from eventclip_ros.frames.render import render
+from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.model import PRESETS
 from eventclip_ros.spec.sensor import Sensor
 from eventclip_ros.spec.settings import RecognizerSettings
@@ -17,11 +18,15 @@ def measure(_settings: RecognizerSettings) -> Iterator[Figure]:
     for sensor in (Sensor(240, 180), Sensor(640, 480), Sensor(1280, 720)):
         count = PRESETS["paper"].framing.events_per_window(sensor)
         events = Events.join([chunk.events for chunk in patchwork(sensor, 0.4)])[:count]
-        presets = ("default", "paper")
-        jobs = [partial(render, events, sensor, PRESETS[name].framing) for name in presets]
+        framings = {
+            "default time bins": PRESETS["default"].framing,
+            "relief frame": Framing(style="relief"),
+            "paper frame": PRESETS["paper"].framing,
+        }
+        jobs = [partial(render, events, sensor, framing) for framing in framings.values()]
         baseline_ms, *times_ms = median_ms(
             partial(recipe_frame, events, sensor), *jobs, rounds=10, repeats=5
         )
-        for name, time_ms in zip(presets, times_ms, strict=True):
-            what = f"{name} frame, {len(events):,} events, {sensor}"
+        for name, time_ms in zip(framings, times_ms, strict=True):
+            what = f"{name}, {len(events):,} events, {sensor}"
             yield Figure(what, time_ms, "ms", baseline_ms, "the paper's recipe in NumPy and PIL")

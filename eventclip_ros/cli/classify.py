@@ -31,6 +31,8 @@ def classify(
     backbone: options.Backbone = "",
     style: options.Style = "",
     prompts: options.Prompts = None,
+    synonyms: options.Synonyms = None,
+    descriptions: options.Descriptions = None,
     max_windows: options.MaxWindows = 0,
     rate_hz: options.Rate = None,
     params_file: options.ParamsFile = None,
@@ -46,11 +48,11 @@ def classify(
     source = options.open_aloud(recording, options.read_options(locals()))
     options.check_outputs([video], inputs=[recording])
 
-    from eventclip_ros.models.model import load_model
+    from eventclip_ros.models.store import load_model
     from eventclip_ros.pipeline.classify import classify_recording
 
     loaded = load_model(settings.recognizer)
-    label, ranking = classify_recording(source, loaded, settings.labeler)
+    label, ranking = classify_recording(source, loaded, settings)
     spans = _replay(source, loaded, settings, video) if timeline or video else []
     if json:
         extra = {"timeline": [span._asdict() for span in spans]} if timeline else {}

@@ -32,6 +32,8 @@ def evaluate(
     backbone: options.Backbone = "",
     style: options.Style = "",
     prompts: options.Prompts = None,
+    synonyms: options.Synonyms = None,
+    descriptions: options.Descriptions = None,
     max_windows: options.MaxWindows = 0,
     rate_hz: options.Rate = None,
     params_file: options.ParamsFile = None,
@@ -67,7 +69,7 @@ def evaluate(
     from eventclip_ros.evaluation.sheet import figure_rows, write_csv
     from eventclip_ros.evaluation.stream import evaluate_stream
     from eventclip_ros.evaluation.team import join_team
-    from eventclip_ros.models.model import load_model
+    from eventclip_ros.models.store import load_model
 
     with join_team() as team:
         if annotations and team.size > 1:
@@ -77,7 +79,7 @@ def evaluate(
         if annotations:
             results = evaluate_stream(recording, intervals, loaded, settings)
         else:
-            results = evaluate_folder(dataset, loaded, reading, settings.labeler, team)
+            results = evaluate_folder(dataset, loaded, reading, settings, team)
     if not team.leads:
         return
 
@@ -99,12 +101,21 @@ def evaluate(
 
 
 def _with_vocabulary(settings: RecognizerSettings, truths: Sequence[str]) -> RecognizerSettings:
-    """Take the data's labels unless the user gave others, and name any that are left outside."""
+    """Take the data's labels, unless the user or a trained head has others. Name any difference."""
     from eventclip_ros.spec.labels import as_words
 
-    if not settings.labels:
+    spec = settings.model_spec()
+    if not settings.labels and not spec.head:
         return settings.changed(labels=truths)
-    vocabulary = set(map(as_words, settings.labels))
-    if outside := [truth for truth in truths if as_words(truth) not in vocabulary]:
-        _log.warning("Not in the vocabulary, so counted as unknown: %s", ", ".join(outside))
+    vocabulary, present = set(map(as_words, spec.labels)), set(map(as_words, truths))
+    outside = ", ".join(truth for truth in truths if as_words(truth) not in vocabulary)
+    if not settings.labels and not vocabulary & present:
+        raise SettingError(
+            f"the model knows none of the labels {outside:.200}.\n"
+            f"Its own are {', '.join(spec.labels):.200}."
+        )
+    if outside:
+        _log.warning("Not in the vocabulary, so counted as unknown: %s", outside)
+    if untested := [label for label in spec.trained_labels if as_words(label) not in present]:
+        _log.warning("Trained, but not in the data: %s", ", ".join(untested))
     return settings

@@ -7,7 +7,20 @@ from typing import NoReturn
 
 import typer
 
-from eventclip_ros.cli import bench, classify, demo, evaluate, info, play, run, simulate
+from eventclip_ros.cli import (
+    bench,
+    classify,
+    demo,
+    doctor,
+    evaluate,
+    info,
+    pack,
+    play,
+    run,
+    simulate,
+    teach,
+    train,
+)
 from eventclip_ros.spec.errors import REFUSED, EventClipError, explain_missing
 
 app = typer.Typer(
@@ -25,6 +38,10 @@ for command in (
     classify.classify,
     evaluate.evaluate,
     simulate.simulate,
+    train.train,
+    teach.teach,
+    pack.pack,
+    doctor.doctor,
     bench.bench,
 ):
     app.command()(command)

@@ -22,10 +22,10 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 SensorSize = Annotated[str, Option(metavar="WxH", help="The size, where a file does not give it.")]
 Topic = Annotated[str, Option(help="The event topic, where a bag has several.")]
 Labels = Annotated[str, Option(help="What to tell apart, comma-separated.")]
-Model = Annotated[str, Option(help="A preset: default, fast, paper or paper-ncars.")]
+Model = Annotated[str, Option(help="default, fast, paper, paper-ncars, or a folder.")]
 Backbone = Annotated[str, Option(metavar="NAME/PRETRAINED", help="Any open_clip model.")]
 Style = Annotated[
-    str, Option(help="Replaces the preset's frames: relief, grey, grey-on-black or red-blue.")
+    str, Option(help="Frames: reconstruction, relief, grey, grey-on-black or red-blue.")
 ]
 Prompts = Annotated[
     list[str] | None, Option("--prompt", help="A template with {} for the label. Repeatable.")
@@ -38,6 +38,16 @@ Rate = Annotated[
     float | None, Option("--rate", min=0.1, help="Inferences per second of a replay (10).")
 ]
 ParamsFile = Annotated[Path | None, Option(help="The nodes' parameter file, to do as they would.")]
+Synonyms = Annotated[
+    list[str] | None, Option("--synonym", metavar="LABEL=NAME", help="Another name. Repeatable.")
+]
+Descriptions = Annotated[
+    list[str] | None,
+    Option("--description", metavar="LABEL=TEXT", help="How it looks. Repeatable."),
+]
+Method = Annotated[str, Option(help="auto, discriminant, text, visual, joint or mlp.")]
+Out = Annotated[Path, Option(help="The model's folder: a new one, or an earlier model's.")]
+Namespace = Annotated[str, Option(help="Where the nodes and their topics live.")]
 EventsTopic = Annotated[str, Option(help="The camera's topic.")]
 
 

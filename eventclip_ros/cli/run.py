@@ -15,7 +15,7 @@ def run(
     backbone: options.Backbone = "",
     events_topic: options.EventsTopic = "",
     device: options.Device = "",
-    namespace: Annotated[str, Option(help="Where the nodes and their topics live.")] = "eventclip",
+    namespace: options.Namespace = "eventclip",
     params_file: Annotated[str, Option(help="A YAML file with any other parameters.")] = "",
     use_sim_time: Annotated[bool, Option("--use-sim-time", help="Follow /clock.")] = False,
 ) -> None:

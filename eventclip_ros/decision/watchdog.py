@@ -66,10 +66,14 @@ class Watchdog:
                 patient = now_s - self._started_s < _STARTUP_S
                 return State.STARTING if patient else State.STALE, f"the {node} has not started"
         if not self._recognizer.ready:
-            return State.STALE if self._was_ready else State.STARTING, "the model is not ready"
+            return (
+                State.STALE if self._was_ready else State.STARTING,
+                "the recognizer is not active",
+            )
         silent_s = self.windower.silent_s
         if silent_s is None or silent_s + now_s - self._heard_s["windower"] > timeout_s:
             return State.STALE, "the camera is silent"
-        if not self.windower.active:
-            return State.IDLE, "the scene is still"
+        if self.windower.scene != "moving":
+            still = self.windower.scene == "still"
+            return State.IDLE, "the scene is still" if still else "there is only flicker"
         return None

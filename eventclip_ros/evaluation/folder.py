@@ -9,12 +9,12 @@ from eventclip_ros.evaluation.results import Outcome, Results, spelled_as
 from eventclip_ros.evaluation.team import Team
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.classify import classify_recording
-from eventclip_ros.pipeline.sample import sample_planes
+from eventclip_ros.pipeline.sample import cut_sample
 from eventclip_ros.recordings.dataset import Dataset, Sample
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.spec.errors import RecordingError
-from eventclip_ros.spec.settings import LabelSettings
+from eventclip_ros.spec.robot import RobotSettings
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def evaluate_folder(
     dataset: Dataset,
     model: Model,
     options: ReadOptions | None = None,
-    settings: LabelSettings | None = None,
+    settings: RobotSettings | None = None,
     team: Team = Team(),  # noqa: B008 (immutable)
 ) -> Results:
     """Classify each recording as `classify` would. Every member of the team gets all results."""
@@ -65,5 +65,6 @@ def evaluate_folder(
             _log.info("Where files give no sensor size, took %s (--sensor overrides)", sizes)
         for outcome in results.worst():
             recording = open_recording(dataset.root / outcome.name, options)
-            results.frames[outcome.name] = sample_planes(recording, model.spec.framing)[:4]
+            cut = cut_sample(recording, model.spec.framing, settings.windower if settings else None)
+            results.frames[outcome.name] = cut.planes(model.spec.framing)[:4]
     return results

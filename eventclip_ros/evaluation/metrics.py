@@ -25,7 +25,8 @@ class Bin(NamedTuple):
 
 def summarise(results: Results) -> dict[str, Any]:
     """The figures as plain JSON values. Shares are fractions, and None where nothing counts."""
-    known = results.known
+    known, vocabulary = results.known, set(results.labels)
+    unknown = [outcome for outcome in results.outcomes if outcome.truth not in vocabulary]
     by_truth = defaultdict(list)
     for outcome in known:
         by_truth[outcome.truth].append(outcome.best == outcome.truth)
@@ -40,7 +41,9 @@ def summarise(results: Results) -> dict[str, Any]:
         "per_class": {
             k: {"samples": len(v), "top1": _mean(v)} for k, v in sorted(by_truth.items())
         },
-        "unknown_samples": len(results.outcomes) - len(known),
+        "unknown_samples": len(unknown),
+        "unknown_labelled": _mean([o.label is not None for o in unknown]),
+        "auroc": auroc([o.confidence for o in known], [o.confidence for o in unknown]),
         "unreadable": len(results.unreadable),
         "unreadable_files": results.unreadable,
     }
@@ -53,6 +56,13 @@ def wilson_interval(hits: int, total: int) -> tuple[float, float]:
     middle = (hits + z * z / 2) / (total + z * z)
     half = z * math.sqrt(hits * (total - hits) / max(total, 1) + z * z / 4) / (total + z * z)
     return max(middle - half, 0.0), min(middle + half, 1.0)
+
+
+def auroc(known: Sequence[float], unknown: Sequence[float]) -> float | None:
+    """The chance that a known sample has more confidence than an unknown one. A tie is half."""
+    ranked = sorted(unknown)
+    below = sum(bisect.bisect_left(ranked, c) + bisect.bisect_right(ranked, c) for c in known)
+    return below / 2 / len(known) / len(unknown) if known and unknown else None
 
 
 def reliability(outcomes: Sequence[Outcome]) -> list[Bin]:

@@ -24,6 +24,13 @@ _FIGURES = (
     ("labelled_rightly", "labelled rightly", "{:.1%}", "a behaviour would get the right label"),
     ("labelled_wrongly", "labelled wrongly", "{:.1%}", "a behaviour would get a wrong label"),
     ("unknown_samples", "unknown samples", "{:,}", "their label is not in the vocabulary"),
+    (
+        "unknown_labelled",
+        "unknown labelled",
+        "{:.1%}",
+        "unknown samples that got a label all the same",
+    ),
+    ("auroc", "AUROC", "{:.3f}", "how well confidence tells known from unknown"),
     ("unreadable", "unreadable", "{:,}", "files that are in no other figure"),
     ("rate_hz", "inference rate", "{:g} Hz", "with no window skipped"),
     ("missed", "missed", "{:,}", "intervals whose label never came"),

@@ -89,3 +89,15 @@ class Chunk:
         """For at least one event from a source that has no clock but the sensor's."""
         start_us = int(events.t_us[0])
         return cls(events, sensor, start_us, int(events.t_us[-1]), start_us * 1000)
+
+    def with_events(self, events: Events) -> "Chunk":
+        """As `dataclasses.replace`, which is too slow for every packet."""
+        return Chunk(
+            events,
+            self.sensor,
+            self.start_us,
+            self.end_us,
+            self.stamp_ns,
+            self.frame_id,
+            self.restarted,
+        )

@@ -1,25 +1,49 @@
 """The one entry to every style of frame."""
 
-from typing import get_args
-
 import numpy as np
 from numpy.typing import NDArray
 
 from eventclip_ros.events.events import Events
+from eventclip_ros.frames.bins import render_bins
+from eventclip_ros.frames.focus import focus
 from eventclip_ros.frames.paper import render_paper
 from eventclip_ros.frames.relief import render_relief
-from eventclip_ros.spec.framing import Framing, Style
+from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 
 Planes = NDArray[np.uint8]
 
+_FEW_EVENTS = 20_000
+_ONE_WAY = 0.45
+
+
+def render_views(
+    events: Events, sensor: Sensor, framing: Framing, box: Box | None = None
+) -> list[Planes]:
+    """The ways to show a window: its `render`, and a relief too where that has more to say.
+
+    Few events that mostly go one way in each pixel come from a slight motion. Its direction is then
+    unclear, and the reconstruction loses edges that the relief keeps.
+    """
+    if framing.style != "reconstruction":
+        return [render(events, sensor, framing, box)]
+    events, region = focus(events)
+    bins = render_bins(events, region, framing.size)
+    if len(events) < _FEW_EVENTS:
+        net = bins.astype(np.int16) - 128
+        if np.abs(net.sum(0)).sum() > _ONE_WAY * np.abs(net).sum():
+            return [bins, render_relief(events.cropped(region), framing.size)]
+    return [bins]
+
 
 def render(events: Events, sensor: Sensor, framing: Framing, box: Box | None = None) -> Planes:
-    """A window's planes [C, size, size].
+    """A window's planes: a frame [1 or 3, size, size], or time bins [BINS, H, W].
 
     The paper's styles centre `box`, a rectangle on the sensor that holds the events: a whole
     recording's, or else their own.
     """
+    if framing.style == "reconstruction":
+        return render_bins(*focus(events), framing.size)
     if framing.style == "relief":
         return render_relief(events, framing.size)
     own = events.box()
@@ -27,9 +51,3 @@ def render(events: Events, sensor: Sensor, framing: Framing, box: Box | None = N
     if box.x + box.width > sensor.width or box.y + box.height > sensor.height:
         raise ValueError(f"events in {box} lie off a {sensor} sensor")
     return render_paper(events, sensor, box, framing)
-
-
-def compile_styles() -> None:
-    """Compile or load the kernels now, so that the first real window does not wait for Numba."""
-    for style in get_args(Style):
-        render(Events.of([0], [0], [1], [0]), Sensor(1, 1), Framing(style=style))

@@ -3,18 +3,20 @@
 import functools
 import hashlib
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import open_clip
+import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import nn
 
 from eventclip_ros.models.cache import Features, cached_features
-from eventclip_ros.models.download import CONFIG, backbone_folder, weights_in
+from eventclip_ros.models.download import CONFIG, weights_in
 from eventclip_ros.models.runtime import Runtime, prepare_for_inference
 from eventclip_ros.models.tokens import tokenize
 from eventclip_ros.spec.errors import ModelError
@@ -57,13 +59,24 @@ class _StayOnMeta(torch.overrides.TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
+def _identity(folder: Path, runtime: Runtime) -> str:
+    """Differs whenever features could: by the files, the architecture or the runtime."""
+    files = [
+        (f.name, f.stat().st_size, f.stat().st_mtime_ns)
+        for f in folder.iterdir()
+        if f.name != CONFIG
+    ]
+    facts = (sorted(files), (folder / CONFIG).read_text(), str(runtime))
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
 class Backbone:
     """Holds the image tower alone. The text tower is loaded only for texts that are new."""
 
-    def __init__(self, name: str, runtime: Runtime) -> None:
-        self.name = name
+    def __init__(self, folder: Path, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.folder = backbone_folder(name)
+        self.folder = folder
+        self.identity = _identity(folder, runtime)
         clip = map_clip(self.folder)
         preprocess = open_clip.get_model_preprocess_cfg(clip)
         self.size = int(np.max(preprocess["size"]))
@@ -75,16 +88,29 @@ class Backbone:
         self._mean, self._std = mean, std
         self._tower = prepare_for_inference(clip.visual, runtime)
 
+    def is_from(self, folder: Path, runtime: Runtime) -> bool:
+        return folder == self.folder and _identity(folder, runtime) == self.identity
+
     @functools.cached_property
-    def identity(self) -> str:
-        """Differs whenever features could: by the files, the architecture or the runtime."""
-        files = [
-            (f.name, f.stat().st_size, f.stat().st_mtime_ns)
-            for f in self.folder.iterdir()
-            if f.name != CONFIG
-        ]
-        facts = (sorted(files), (self.folder / CONFIG).read_text(), str(self.runtime))
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+    def fingerprint(self) -> str:
+        """Tells these weights from others, wherever they are copied to. It samples the file."""
+        content = np.memmap(str(weights_in(self.folder)), mode="r")
+        starts = np.linspace(0, len(content), 256, endpoint=False).astype(np.int64)
+        return hashlib.sha256(b"".join(bytes(content[at : at + 4096]) for at in starts)).hexdigest()
+
+    def copy_to(self, folder: Path) -> None:
+        """The configuration, the tokenizer, and the weights as safetensors in any case."""
+        folder.mkdir()
+        for file in self.folder.iterdir():
+            if (
+                file.suffix in (".json", ".txt", ".model")
+                or file.name == "open_clip_model.safetensors"
+            ):
+                shutil.copyfile(file, folder / file.name)
+        if not weights_in(folder):
+            safetensors.torch.save_model(
+                map_clip(self.folder), str(folder / "open_clip_model.safetensors")
+            )
 
     @torch.inference_mode()
     def encode_frames(self, frames: NDArray[np.uint8]) -> Features:
@@ -96,7 +122,9 @@ class Backbone:
 
     def encode_texts(self, texts: Sequence[str]) -> Features:
         """Texts to features [N, D] of unit length, each computed once and kept on disk."""
-        return cached_features(f"text {self.identity}", texts, str.encode, self._encode_new_texts)
+        return np.stack(
+            cached_features(f"text {self.identity}", texts, str.encode, self._encode_new_texts)
+        )
 
     @torch.no_grad()
     def _encode_new_texts(self, texts: Sequence[str]) -> Iterator[Features]:

@@ -29,8 +29,8 @@ def cached_features(
     inputs: Sequence[_Input],
     content: Callable[[_Input], bytes],
     encode: Callable[[Sequence[_Input]], Iterable[Features]],
-) -> Features:
-    """Features [len(inputs), D]. `encode` yields batches for the inputs that are new."""
+) -> list[Features]:
+    """A vector for each input. `encode` yields batches for the inputs that are new."""
     keys = [hashlib.sha256(encoder.encode() + b"\0" + content(item)).digest() for item in inputs]
     store = _store(cache_folder(), threading.get_ident())
     query = "SELECT key, value FROM features WHERE key = ?"
@@ -42,7 +42,7 @@ def cached_features(
         with store:
             store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows)
         found.update(rows)
-    return np.stack([np.frombuffer(found[key], np.float32) for key in keys])
+    return [np.frombuffer(found[key], np.float32) for key in keys]
 
 
 @functools.cache

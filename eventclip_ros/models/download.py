@@ -65,7 +65,8 @@ def _download(name: str, pretrained: str, folder: Path) -> None:
     except Exception as error:  # The hub's client raises many unrelated types.
         raise ModelError(
             f"{name}/{pretrained} is not in the cache and cannot be downloaded "
-            f"({type(error).__name__}).\nRun this once with a network."
+            f"({type(error).__name__}).\n"
+            "On a machine with a network, run `eventclip pack`, and copy its folder here."
         ) from error
     files[_WEIGHTS[weights.suffix != ".safetensors"]] = weights
     preprocess = {key: source[key] for key in ("mean", "std") if key in source}

@@ -66,6 +66,18 @@ class Camera:
         )
         return f"nothing publishes {self.topic}: {remedy}"
 
+    def await_packets(self, wait: Callable[[], bool]) -> str | None:
+        """Call `wait` until it finds packets. If it does not, say why."""
+        # The second try follows the publisher to another message type.
+        return (
+            None
+            if wait()
+            else self.explain_silence() or (None if wait() else self.explain_silence())
+        )
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
     def _subscribe_as(self, type_name: str) -> str | None:
         package, _, name = type_name.split("/")
         try:
@@ -74,7 +86,7 @@ class Camera:
             return (
                 f"{self.topic} is published as {type_name}: source a workspace that has {package}"
             )
-        self._node.destroy_subscription(self._subscription)
+        self.close()
         self._subscription = self._node.create_subscription(
             message_class, self.topic, self._receive, PACKETS, raw=True
         )

@@ -47,7 +47,7 @@ class LabelPublisherNode(PipelineNode):
         self._overlay = self.create_publisher(Image, "overlay", 2)
         self._listen("windower/status", WindowerStatus, self._stage.hear_windower)
         self._listen("recognizer/status", RecognizerStatus, self._stage.hear_recognizer)
-        self.create_subscription(LabelInfo, "label_info", lambda _: self._stage.forget(), LATCHED)
+        self.create_subscription(LabelInfo, "label_info", self._hear_model, LATCHED)
         self.create_subscription(Classification, "scores", self._hear_scores, 10)
         self.every(_WATCH_S, self._watch)
 
@@ -59,6 +59,9 @@ class LabelPublisherNode(PipelineNode):
             hear(status.model_validate_json(message.data), time.monotonic())
 
         self.create_subscription(String, topic, receive, 10)
+
+    def _hear_model(self, message: LabelInfo) -> None:
+        self._stage.hear_model(threshold=message.threshold)
 
     def _hear_scores(self, message: Classification) -> None:
         self._newest, now_s = scores_of(message), time.monotonic()

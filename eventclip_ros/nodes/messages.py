@@ -10,10 +10,11 @@ from PIL import Image as Picture
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
-from vision_msgs.msg import Classification, ObjectHypothesis
+from vision_msgs.msg import Classification, LabelInfo, ObjectHypothesis, VisionClass
 
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.pipeline.window import Window
+from eventclip_ros.spec.model import ModelSpec
 
 # Best effort matches a driver of either reliability. The depth rides out a busy moment.
 PACKETS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -63,6 +64,11 @@ def scores_message(scores: Scores) -> Classification:
 def scores_of(message: Classification) -> Scores:
     ranking = tuple((result.class_id, result.score) for result in message.results)
     return Scores(stamp_ns_of(message), message.header.frame_id, ranking)
+
+
+def label_info_message(spec: ModelSpec) -> LabelInfo:
+    classes = [VisionClass(class_id=i, class_name=name) for i, name in enumerate(spec.labels)]
+    return LabelInfo(class_map=classes, threshold=spec.threshold)
 
 
 def image_message(picture: Picture.Image, stamp_ns: int, frame_id: str) -> Image:

@@ -18,7 +18,11 @@ def declare(node: Node, settings_class: type[_Settings]) -> _Settings:
     The node must have been made with `automatically_declare_parameters_from_overrides`.
     """
     given = {name: p.value for name, p in node.get_parameters_by_prefix("").items()}
-    known = {"use_sim_time", *(name for s in NODE_SETTINGS.values() for name in s.model_fields)}
+    known = {
+        "use_sim_time",
+        "start_type_description_service",
+        *(name for s in NODE_SETTINGS.values() for name in s.model_fields),
+    }
     # A file that a whole robot shares may hold other nodes' parameters, so this is no error.
     for name in given.keys() - known:
         node.get_logger().warning(f"{name} is no parameter of eventclip_ros, and has no effect")

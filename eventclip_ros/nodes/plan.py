@@ -17,7 +17,7 @@ class LaunchArguments(Spec):
     """An empty argument leaves the choice to `params_file`, and then to the node's default."""
 
     labels: str = Field(default="", description="What to tell apart, comma-separated.")
-    model: str = Field(default="", description=RecognizerSettings.model_fields["model"].description)
+    model: str = Field(default="", description="A preset, or a model's folder.")
     backbone: str = Field(default="", description="Any open_clip model, as NAME/PRETRAINED.")
     events_topic: str = Field(default="", description="The camera's topic (/event_camera/events).")
     device: str = Field(default="", description="auto, cpu, cuda or cuda:N.")

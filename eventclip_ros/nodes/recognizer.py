@@ -3,19 +3,26 @@
 import json
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.lifecycle import LifecycleNodeMixin, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
-from vision_msgs.msg import Classification, LabelInfo, VisionClass
+from vision_msgs.msg import Classification, LabelInfo
 
 from eventclip_ros.frames.overlay import as_image
 from eventclip_ros.nodes.base import OK, WARN, Health, PipelineNode, Rates, take
-from eventclip_ros.nodes.messages import LATCHED, image_message, scores_message, window_of
+from eventclip_ros.nodes.messages import (
+    LATCHED,
+    image_message,
+    label_info_message,
+    scores_message,
+    window_of,
+)
 from eventclip_ros.nodes.parameters import declare
 from eventclip_ros.nodes.worker import NewestWorker
 from eventclip_ros.pipeline.window import Window
@@ -26,21 +33,29 @@ from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
 if TYPE_CHECKING:
     from eventclip_ros.pipeline.recognizer import Recognizer
 
+# Skipping is normal. Below this rate of results, a behaviour will feel the delay.
+_SLOW_HZ = 2.0
 
-class RecognizerNode(PipelineNode):
-    """Runs the model on a thread of its own, so that heartbeats go on however slow it is."""
+
+class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
+    """A lifecycle node: configuring loads the model, and only an active node computes.
+
+    The model runs on a thread of its own, so that heartbeats go on however slow it is.
+    """
 
     def __init__(self) -> None:
-        super().__init__("recognizer")
+        PipelineNode.__init__(self, "recognizer")
+        LifecycleNodeMixin.__init__(self)
         self._settings = declare(self, RecognizerSettings)
-        self._restore_changes()
+        if self._settings.changes_file and (file := Path(self._settings.changes_file)).exists():
+            self._settings = self._settings.changed(**json.loads(file.read_text()))
         self._settings.model_spec()  # Refuses a wrong name now, not after importing torch.
         self._stage: Recognizer | None = None
+        self._active = self._mirroring = False
         self._announcing = threading.Lock()
         self._totals = {"results": 0, "skipped_windows": 0}
         self._rates = Rates()
-        self._last_number = 0
-        self._model_ms = 0.0
+        self._last_number, self._model_ms = 0, 0.0
         self._scores = self.create_publisher(Classification, "scores", 10)
         self._frames = self.create_publisher(Image, "frame", 2)
         self._framing = self.create_publisher(String, "framing", LATCHED)
@@ -49,71 +64,120 @@ class RecognizerNode(PipelineNode):
         self._windows = self.create_subscription(CompressedImage, "window", self._receive, 1)
         self._worker = NewestWorker(self._recognize)
         self._loader = ThreadPoolExecutor(1)
-        self._first_load = self._loader.submit(self._load, {})
+        self._starting = self._loader.submit(self._load, {}) if self._settings.autostart else None
         self.add_on_set_parameters_callback(self._change)
-        self.every(HEARTBEAT_S, self._beat)
+        self.every(HEARTBEAT_S, self._tend)
+
+    def on_configure(self, _state: Any) -> Any:
+        failed = self._stage is None and self._await(self._loader.submit(self._load, {}))
+        return TransitionCallbackReturn.FAILURE if failed else TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, _state: Any) -> Any:
+        self._active, self._last_number = True, 0
+        self._beat()
+        self._announce()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, _state: Any) -> Any:
+        with self._announcing:
+            self._active = False
+        self._beat()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: Any) -> Any:
+        self._stage = None
+        return self.on_deactivate(state)
+
+    on_shutdown = on_cleanup
 
     def finish(self) -> None:
-        with self._announcing:
-            self._stage = None
+        self.on_cleanup(None)
 
-    def _restore_changes(self) -> None:
-        if self._settings.changes_file and (file := Path(self._settings.changes_file)).exists():
-            changes = json.loads(file.read_text())
-            self._settings = self._settings.changed(**changes)
-            self.set_parameters([Parameter(name, value=value) for name, value in changes.items()])
+    def _tend(self) -> None:
+        self._worker.raise_failure()
+        if self._starting and self._starting.done():
+            self._starting.result()  # Raises what kept the model from loading.
+            self._starting = None
+            for state, trigger in (
+                ("unconfigured", self.trigger_configure),
+                ("inactive", self.trigger_activate),
+            ):
+                if self._state_machine.current_state[1] == state:
+                    trigger()
+        self._mirror_settings()
+        self._beat()
+
+    def _beat(self) -> None:
+        status = RecognizerStatus(ready=self._active)
+        self._heartbeats.publish(String(data=status.model_dump_json()))
+
+    def _mirror_settings(self) -> None:
+        """Keep the parameters true after a respawn, or when a model brought its own labels."""
+        shown = RecognizerSettings.parse({name: self.get_parameter(name).value for name in LIVE})
+        wanted = {name: getattr(self._settings, name) for name in LIVE}
+        self._mirroring = True
+        if stale := [
+            Parameter(k, value=to_ros(v)) for k, v in wanted.items() if v != getattr(shown, k)
+        ]:
+            self.set_parameters(stale)
+        self._mirroring = False
 
     def _change(self, parameters: list[Parameter]) -> SetParametersResult:
         """Answer only when the new model runs, so that the answer is true."""
-        if changes := {p.name: p.value for p in parameters if p.name in LIVE}:
-            loading = self._loader.submit(self._load, changes)
-            # The executor is waiting for this callback, so keep the old model going from here.
-            # rclpy's multi-threaded executor would spin on a whole core instead.
-            while not wait([loading], timeout=HEARTBEAT_S / 2).done:
-                self._beat()
-                if taken := take(self._windows):
-                    self._receive(taken[0])
-            if error := loading.exception():
-                self.get_logger().warning(f"Change refused: {error}")
-                return SetParametersResult(successful=False, reason=str(error))
+        changes = {p.name: p.value for p in parameters if p.name in LIVE and not self._mirroring}
+        if changes and (error := self._await(self._loader.submit(self._load, changes))):
+            return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
+    def _await(self, loading: Future[None]) -> BaseException | None:
+        # The executor is waiting for this callback, so keep the old model going from here.
+        # rclpy's multi-threaded executor would spin on a whole core instead.
+        while not wait([loading], timeout=HEARTBEAT_S / 2).done:
+            self._beat()
+            if taken := take(self._windows):
+                self._receive(taken[0])
+        if error := loading.exception():
+            self.get_logger().warning(f"Refused: {error}")
+        return error
+
     def _load(self, changes: dict[str, Any]) -> None:
-        from eventclip_ros.models.model import load_model
+        from eventclip_ros.models.store import load_model
         from eventclip_ros.pipeline.recognizer import Recognizer
 
         settings = self._settings.changed(**changes)
+        if "model" in changes and "labels" not in changes and settings.model_folder:
+            settings = settings.changed(labels=())  # A folder brings its own.
         model = load_model(settings, reuse=self._stage.model.backbone if self._stage else None)
         model.warm_up()
         if changes and settings.changes_file:
             with draft_of(Path(settings.changes_file)) as draft:
-                draft.write_text(
-                    json.dumps({name: to_ros(getattr(settings, name)) for name in LIVE})
-                )
-        spec = model.spec
-        classes = [VisionClass(class_id=i, class_name=name) for i, name in enumerate(spec.labels)]
+                draft.write_text(json.dumps({name: getattr(settings, name) for name in LIVE}))
         with self._announcing:
             self._settings = settings
             self._stage = Recognizer(model, history_s=settings.history_s)
-            self._beat()
+            self._announce()
+
+    def _announce(self) -> None:
+        if self._active and self._stage:
+            spec, runtime = self._stage.model.spec, self._stage.model.backbone.runtime
             self._framing.publish(String(data=spec.framing.model_dump_json()))
-            self._label_info.publish(LabelInfo(class_map=classes))
-        names = ", ".join(spec.labels[:20]) + ", ..." * (len(spec.labels) > 20)
-        self.get_logger().info(f"Ready: {spec.backbone} on {model.backbone.runtime}, for {names}")
+            self._label_info.publish(label_info_message(spec))
+            names = ", ".join(spec.labels[:20]) + ", ..." * (len(spec.labels) > 20)
+            self.get_logger().info(f"Ready: {spec.backbone} on {runtime}, for {names}")
 
     def _receive(self, message: CompressedImage) -> None:
-        if self._stage:
+        if self._active:
             self._worker.offer(window_of(message))
 
     def _recognize(self, window: Window) -> None:
         started_s, stage = time.monotonic(), self._stage
-        scores = stage.recognize(window) if stage else None
+        if stage is None or (scores := stage.recognize(window)) is None:
+            return
         with self._announcing:
-            # No result outlives its vocabulary.
-            if stage is None or scores is None or stage is not self._stage:
+            if stage is not self._stage or not self._active:  # No result outlives its vocabulary.
                 return
             if self._frames.get_subscription_count():
-                frame = as_image(stage.model.frames([window.planes])[0])
+                frame = as_image(stage.frame())
                 self._frames.publish(image_message(frame, window.stamp_ns, window.frame_id))
             self._scores.publish(scores_message(scores))
         self._model_ms = 1000 * (time.monotonic() - started_s)
@@ -122,25 +186,15 @@ class RecognizerNode(PipelineNode):
             self._totals["skipped_windows"] += max(window.number - self._last_number - 1, 0)
         self._last_number = window.number
 
-    def _beat(self) -> None:
-        self._worker.raise_failure()
-        if self._first_load.done():
-            self._first_load.result()  # Raises what kept the model from loading.
-        status = RecognizerStatus(ready=self._stage is not None)
-        self._heartbeats.publish(String(data=status.model_dump_json()))
-
     def health(self) -> Health:
-        if (stage := self._stage) is None:
-            return Health(WARN, "loading the model", {"model": self._settings.model})
         rates = self._rates.per_second(self._totals)
-        backbone = stage.model.backbone
-        values = {
-            "model": self._settings.model,
-            "backbone": backbone.name,
-            "device": backbone.runtime.device,
-            "runtime": f"torch {backbone.runtime.precision}",
-            "model_ms": self._model_ms,
-            **{f"{name}_per_s": rate for name, rate in rates.items()},
-            **self._totals,
-        }
+        values: dict[str, object] = {"model": self._settings.model, **self._totals}
+        values |= {f"{name}_per_s": rate for name, rate in rates.items()}
+        if (stage := self._stage) is None or not self._active:
+            return Health(WARN, "loading the model" if self._starting else "not active", values)
+        runtime = stage.model.backbone.runtime
+        values |= {"backbone": stage.model.spec.backbone, "device": runtime.device}
+        values |= {"runtime": f"torch {runtime.precision}", "model_ms": self._model_ms}
+        if rates["skipped_windows"] and self._model_ms > 1000 / _SLOW_HZ:
+            return Health(WARN, "the model is slow here: try model:=fast, or a GPU", values)
         return Health(OK, "ready", values)

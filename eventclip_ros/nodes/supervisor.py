@@ -24,6 +24,7 @@ class Supervisor:
         self._plans = plan_nodes(arguments, Path(self._scratch.name))
         self._trial = trial
         self._died_s: dict[str, float] = {}
+        self.respawns = 0
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> "Supervisor":
@@ -60,6 +61,7 @@ class Supervisor:
             ):
                 _log.warning("The %s ended with status %d: starting it again", plan.name, status)
                 del self._died_s[plan.name]
+                self.respawns += 1
                 self._start(plan)
 
     def _start(self, plan: NodePlan) -> None:

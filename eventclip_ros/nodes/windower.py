@@ -14,7 +14,14 @@ from eventclip_ros.nodes.parameters import declare
 from eventclip_ros.pipeline.windower import Windower, compile_kernels
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.settings import WindowerSettings
-from eventclip_ros.spec.status import HEARTBEAT_S, WindowerStatus
+from eventclip_ros.spec.status import HEARTBEAT_S, Scene, WindowerStatus
+
+_LOSSES = {
+    "refused_packets": "packets a second cannot be decoded",
+    "skipped_words": "words a second are invalid",
+    "lost_packets": "packets a second are lost: if large, see config/fastdds_large_packets.xml",
+    "dropped_packets": "packets a second are dropped unread: lower the camera's event rate",
+}
 
 
 class WindowerNode(PipelineNode):
@@ -34,27 +41,26 @@ class WindowerNode(PipelineNode):
         self._camera = Camera(
             self, settings.events_topic, self._cut, max_backlog_s=settings.max_backlog_s
         )
-        self.every(HEARTBEAT_S, lambda: self._beat(self._status.active))
+        self.every(HEARTBEAT_S, lambda: self._beat(self._status.scene))
 
     def _follow(self, message: String) -> None:
         self._stage.follow(Framing.model_validate_json(message.data))
 
     def _cut(self, chunk: Chunk) -> None:
-        for _, window in self._stage.push(chunk):
-            if (
-                window is not None
-            ) != self._status.active or self._stage.epoch != self._status.epoch:
-                self._beat(window is not None)
+        for _, scene, window in self._stage.push(chunk):
+            if (scene, self._stage.epoch) != (self._status.scene, self._status.epoch):
+                self._beat(scene)
             if window is not None:
                 self._windows.publish(window_message(window))
 
-    def _beat(self, active: bool) -> None:
+    def _beat(self, scene: Scene) -> None:
         epoch = self._stage.epoch
-        self._status = WindowerStatus(silent_s=self._camera.silent_s, active=active, epoch=epoch)
+        self._status = WindowerStatus(silent_s=self._camera.silent_s, scene=scene, epoch=epoch)
         self._heartbeats.publish(String(data=self._status.model_dump_json()))
 
     def health(self) -> Health:
-        totals = {**asdict(self._camera.decoder.counts), "windows": self._stage.windows}
+        totals = asdict(self._camera.decoder.counts) | asdict(self._stage.removed)
+        totals["windows"] = self._stage.windows
         rates = self._rates.per_second(totals)
         values = {
             f"{name}_per_s": rates[name] for name in ("packets", "events", "windows")
@@ -62,11 +68,12 @@ class WindowerNode(PipelineNode):
         if silence := self._camera.explain_silence():
             self.get_logger().warning(f"No events: {silence}", throttle_duration_sec=10)
             return Health(ERROR, silence, values)
-        for name in ("refused_packets", "lost_packets", "dropped_packets", "skipped_words"):
-            if rates[name]:
-                trouble = f"{rates[name]:.0f} {name.replace('_', ' ')} a second"
-                self.get_logger().warning(trouble, throttle_duration_sec=10)
-                return Health(WARN, trouble, values)
+        troubles = [f"{rates[name]:.0f} {what}" for name, what in _LOSSES.items() if rates[name]]
+        if rates["flicker_events"] > rates["events"] / 4 or self._status.scene == "flicker":
+            troubles.append("lamps flicker: turn on the camera's anti-flicker filter, or shade it")
+        if troubles:
+            self.get_logger().warning("; ".join(troubles), throttle_duration_sec=10)
+            return Health(WARN, "; ".join(troubles), values)
         if not rates["packets"]:
             return Health(WARN, "waiting for packets", values)
         return Health(OK, "receiving", values)

@@ -3,25 +3,30 @@
 from typing import NamedTuple
 
 from eventclip_ros.decision.scores import Ranking, rank
+from eventclip_ros.frames.quality import judge
 from eventclip_ros.models.model import Model
-from eventclip_ros.pipeline.sample import sample_planes
+from eventclip_ros.pipeline.sample import cut_sample
 from eventclip_ros.recordings.recording import Recording
-from eventclip_ros.spec.settings import LabelSettings
+from eventclip_ros.spec.robot import RobotSettings
 
 
 class Answer(NamedTuple):
-    """The label is None unless it is as confident as the live nodes demand."""
+    """The label is None unless the live nodes, too, would be sure enough of it."""
 
     label: str | None
     ranking: Ranking
 
 
 def classify_recording(
-    recording: Recording, model: Model, settings: LabelSettings | None = None
+    recording: Recording, model: Model, settings: RobotSettings | None = None
 ) -> Answer:
-    features = model.features(sample_planes(recording, model.spec.framing), cache=True)
-    ranking = rank(model.spec.labels, model.confidences(features))
-    best, confidence = ranking[0]
-    return Answer(
-        best if confidence >= (settings or LabelSettings()).enter_confidence else None, ranking
+    settings, framing = settings or RobotSettings(), model.spec.framing
+    cut = cut_sample(recording, framing, settings.windower)
+    ranking = rank(
+        model.spec.labels, model.confidences(model.features(cut.planes(framing), cache=True))
     )
+    least = settings.windower.least_events(framing, cut.sensor)
+    moving = any(judge(events, least) == "moving" for events in cut.windows)
+    best, confidence = ranking[0]
+    sure = confidence >= settings.labeler.thresholds(model.spec.threshold)[0]
+    return Answer(best if moving and sure else None, ranking)

@@ -26,15 +26,20 @@ class Labeler:
     def __init__(self, settings: LabelSettings, now_s: float) -> None:
         self._settings = settings
         self._watchdog = Watchdog(settings, now_s)
-        self.forget()
+        self.hear_model(threshold=1.0)
 
-    def forget(self) -> None:
+    def hear_model(self, *, threshold: float) -> None:
+        """There is a new model or vocabulary, whose confidence gives a label at `threshold`."""
+        self._threshold = threshold
+        self._forget()
+
+    def _forget(self) -> None:
         self._smoother = Smoother(self._settings.smoothing_s)
-        self._stable = StableLabel(self._settings)
+        self._stable = StableLabel(self._settings, self._threshold)
 
     def hear_windower(self, status: WindowerStatus, now_s: float) -> None:
-        if status.epoch != self._watchdog.windower.epoch or not status.active:
-            self.forget()
+        if status.epoch != self._watchdog.windower.epoch or status.scene != "moving":
+            self._forget()
         self._watchdog.hear_windower(status, now_s)
 
     def hear_recognizer(self, status: RecognizerStatus, now_s: float) -> None:
@@ -46,7 +51,7 @@ class Labeler:
 
     def decide(self, now_s: float) -> Decision:
         if silence := self._watchdog.silence(now_s):
-            self.forget()
+            self._forget()
             return Decision(silence[0], reason=silence[1])
         label, ranking = self._stable.label, self._smoother.ranking
         if label:

@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from eventclip_ros.decision.scores import MAX_RESULTS, Scores, rank
+from eventclip_ros.frames.render import Planes
 from eventclip_ros.models.cache import Features
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.window import Window
@@ -16,6 +17,7 @@ class Recognizer:
     def __init__(self, model: Model, *, history_s: float, cache: bool = False) -> None:
         """`cache` keeps features on disk, for a recording that may be replayed again."""
         self._cache = cache
+        self._frame: Planes | None = None
         self.model = model
         self._history_us = history_s * 1e6
         self._recent: deque[tuple[Window, Features]] = deque(maxlen=model.spec.framing.max_windows)
@@ -26,14 +28,25 @@ class Recognizer:
             return None
         if self._recent and np.array_equal(self._recent[-1][0].planes, window.planes):
             features = self._recent[-1][1]
+        elif self._cache:
+            self._frame, features = None, self.model.features([window.planes], cache=True)[0]
         else:
-            features = self.model.features([window.planes], cache=self._cache)[0]
+            self._frame = self.model.frames([window.planes])[0]
+            features = self.model.backbone.encode_frames(self._frame[None])[0]
         self._recent.append((window, features))
         while not self._belongs(self._recent[0][0], window):
             self._recent.popleft()
         confidences = self.model.confidences(np.stack([features for _, features in self._recent]))
         ranking = rank(self.model.spec.labels, confidences, MAX_RESULTS)
         return Scores(window.stamp_ns, window.frame_id, ranking)
+
+    def frame(self) -> Planes:
+        """What the backbone saw of the last window."""
+        return (
+            self.model.frames([self._recent[-1][0].planes])[0]
+            if self._frame is None
+            else self._frame
+        )
 
     def _belongs(self, old: Window, new: Window) -> bool:
         return old.epoch == new.epoch and new.t_last_us - old.t_last_us <= self._history_us

@@ -51,15 +51,14 @@ class Replay:
         windower = Windower(settings.windower, self._model.spec.framing)
         recognizer = Recognizer(self._model, history_s=settings.recognizer.history_s, cache=True)
         labeler = Labeler(settings.labeler, 0.0)
+        labeler.hear_model(threshold=self._model.spec.threshold)
         origin_ns, t_s = self.start_ns, 0.0
         for chunk in self._to_the_last_tick(itertools.chain([self._first], self._chunks)):
             if chunk.restarted:  # Stamps may start again, but the timeline goes on.
                 origin_ns = min(origin_ns, chunk.stamp_ns - round(t_s * 1e9))
-            for stamp_ns, window in windower.push(chunk):
+            for stamp_ns, scene, window in windower.push(chunk):
                 t_s = max(t_s, (stamp_ns - origin_ns) / 1e9)
-                status = WindowerStatus(
-                    silent_s=0.0, active=window is not None, epoch=windower.epoch
-                )
+                status = WindowerStatus(silent_s=0.0, scene=scene, epoch=windower.epoch)
                 labeler.hear_windower(status, t_s)
                 labeler.hear_recognizer(ready, t_s)
                 if scores := recognizer.recognize(window) if window else None:

@@ -1,20 +1,44 @@
-"""A whole recording as one sample: the frames that stand for it."""
+"""A whole recording as one sample: the windows that stand for it."""
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.runs import cut_runs
-from eventclip_ros.frames.render import Planes, render
+from eventclip_ros.frames.render import Planes, render_views
+from eventclip_ros.pipeline.windower import crop
 from eventclip_ros.recordings.recording import Recording
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.framing import Framing
+from eventclip_ros.spec.sensor import Box, Sensor
+from eventclip_ros.spec.settings import WindowerSettings
 
 
-def sample_planes(recording: Recording, framing: Framing) -> list[Planes]:
-    """The planes of the recording's consecutive windows."""
-    chunks = (chunk for chunk in recording.chunks() if len(chunk.events))
+class Cut(NamedTuple):
+    """A recording's consecutive windows, and the rectangle around all its events."""
+
+    windows: list[Events]
+    box: Box
+    sensor: Sensor
+
+    def planes(self, framing: Framing) -> list[Planes]:
+        return [
+            view
+            for events in self.windows
+            for view in render_views(events, self.sensor, framing, self.box)
+        ]
+
+
+def cut_sample(
+    recording: Recording, framing: Framing, settings: WindowerSettings | None = None
+) -> Cut:
+    """There is always a window, though it is empty if the recording held only noise."""
+    settings = settings or WindowerSettings()
+    chunks = (crop(chunk, settings.region) for chunk in recording.chunks() if len(chunk.events))
     first = next(chunks)
+    denoiser = Denoiser(first.sensor, support_us=settings.support_us) if framing.denoise else None
 
     def parts() -> Iterator[Events]:
         for chunk in itertools.chain([first], chunks):
@@ -23,8 +47,8 @@ def sample_planes(recording: Recording, framing: Framing) -> list[Planes]:
                     f"{recording.path} changes from {first.sensor} to {chunk.sensor}, "
                     "so it cannot be one sample"
                 )
-            yield chunk.events
+            yield denoiser.filter(chunk.events) if denoiser else chunk.events
 
-    count = framing.events_per_window(first.sensor)
+    count = settings.window_events(framing, first.sensor)
     windows, box = cut_runs(parts(), count=count, most=framing.max_windows)
-    return [render(events, first.sensor, framing, box) for events in windows]
+    return Cut(windows or [Events.empty()], box, first.sensor)

@@ -7,7 +7,7 @@ from eventclip_ros.frames.render import Planes
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """Planes [C, size, size], and where they came from."""
+    """Planes [C, H, W], and where they came from."""
 
     planes: Planes
     framing: str

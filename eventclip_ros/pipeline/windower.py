@@ -2,24 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
+
+import numpy as np
 
 from eventclip_ros.events.clock import HostClock
 from eventclip_ros.events.decoder import compile_codecs
+from eventclip_ros.events.denoise import Denoiser, NoiseCounts
 from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.events.ticks import TickCutter
-from eventclip_ros.frames.render import compile_styles, render
+from eventclip_ros.frames.focus import polarity_structure
+from eventclip_ros.frames.quality import judge
+from eventclip_ros.frames.render import render, render_views
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.spec.errors import SettingError
-from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing
+from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing, Style
 from eventclip_ros.spec.sensor import Box, Sensor
 from eventclip_ros.spec.settings import WindowerSettings
+from eventclip_ros.spec.status import Scene
 
 
 class Tick(NamedTuple):
-    """A moment on the grid of sensor time. It has no window if the scene is still."""
+    """A moment on the grid of sensor time. Only a moving scene gives a window."""
 
     stamp_ns: int
+    scene: Scene
     window: Window | None
 
 
@@ -42,6 +49,7 @@ class Windower:
         self.framing = framing
         self.epoch = epoch
         self.windows = 0
+        self.removed = NoiseCounts()
 
     def follow(self, framing: Framing) -> None:
         """Render for another model from now on."""
@@ -53,15 +61,16 @@ class Windower:
         if chunk.restarted or chunk.sensor != self._sensor:
             self._begin(chunk.sensor)
         self._clock.observe(chunk.start_us, chunk.stamp_ns)
+        if self._denoiser:
+            chunk = chunk.with_events(self._denoiser.filter(chunk.events))
         for tick_us, events in self._cutter.push(chunk):
-            enough = len(events) >= self._min_events
-            yield Tick(
-                self._clock.stamp_ns(tick_us), self._render(events, chunk) if enough else None
-            )
+            scene = judge(events, self._least_events)
+            window = self._render(events, chunk) if scene == "moving" else None
+            yield Tick(self._clock.stamp_ns(tick_us), scene, window)
 
     def _begin(self, sensor: Sensor) -> None:
         settings = self._settings
-        count = settings.events_per_window or self.framing.events_per_window(sensor)
+        count = settings.window_events(self.framing, sensor)
         if settings.duration_s:
             count = MAX_WINDOW_EVENTS
         self._cutter = TickCutter(
@@ -69,16 +78,19 @@ class Windower:
             count=count,
             max_age_us=round(1e6 * (settings.duration_s or settings.max_age_s)),
         )
-        self._min_events = min(settings.min_events, count)
+        self._least_events = settings.least_events(self.framing, sensor)
+        denoiser = Denoiser(sensor, support_us=settings.support_us, counts=self.removed)
+        self._denoiser = denoiser if self.framing.denoise else None
         self._clock = HostClock()
-        self._sensor = sensor
+        self._sensor, self._turn = sensor, -1
         self.epoch += 1
 
     def _render(self, events: Events, chunk: Chunk) -> Window:
         self.windows += 1
         t_last_us = int(events.t_us[-1])
+        views, self._turn = render_views(events, chunk.sensor, self.framing), self._turn + 1
         return Window(
-            planes=render(events, chunk.sensor, self.framing),
+            planes=views[self._turn % len(views)],  # In turns, so a window costs one encoder pass.
             framing=self.framing.hash,
             epoch=self.epoch,
             number=self.windows,
@@ -93,6 +105,13 @@ class Windower:
 def compile_kernels() -> None:
     """Compile or load every kernel of this stage, so that no packet waits for Numba."""
     compile_codecs()
-    compile_styles()
-    chunk = Chunk.of(Events.of([0], [0], [1], [0]), Sensor(1, 1))
-    list(Windower(WindowerSettings(), Framing()).push(chunk))
+    x = np.arange(10_000)
+    patch = Chunk.of(
+        Events.of(np.r_[99, x % 19], np.r_[99, x % 17], 1 + 0 * np.r_[0, x], np.r_[0, x]),
+        Sensor(100, 100),
+    )
+    for style in get_args(Style):
+        render(patch.events, patch.sensor, Framing(style=style))
+    list(Windower(WindowerSettings(), Framing()).push(patch))
+    judge(patch.events, 1)
+    polarity_structure(patch.events)

@@ -2,9 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from eventclip_ros.recordings.formats import READERS
 from eventclip_ros.spec.errors import RecordingError
@@ -129,3 +132,30 @@ def _imagenet_names() -> dict[str, str]:
         lemma = info.label_name_to_description(wordnet_id).partition(",")[0]
         names[wordnet_id] = lemma if IMAGENET_CLASSNAMES.count(name) > 1 else name
     return names
+
+
+def choose_shots(dataset: Dataset, shots: int | None, seed: int) -> list[Sample]:
+    """`shots` random recordings of each label, or all."""
+    by_label = defaultdict(list)
+    for sample in dataset.samples:
+        by_label[sample.label].append(sample)
+    if empty := [label for label in dataset.labels if not by_label[label]]:
+        raise RecordingError(
+            f"{dataset.root} has no recording for {_listed(empty)}.\n"
+            "Add some, or remove the empty folder."
+        )
+    if few := [
+        f"{label} ({len(own)})" for label, own in by_label.items() if len(own) < (shots or 0)
+    ]:
+        raise RecordingError(
+            f"there are fewer than {shots} recordings for {_listed(few)}.\n"
+            "Add some, or lower --shots."
+        )
+    random = np.random.default_rng(seed)
+    return [
+        own[i] for own in by_label.values() for i in sorted(random.permutation(len(own))[:shots])
+    ]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")

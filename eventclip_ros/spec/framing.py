@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
@@ -10,8 +10,13 @@ from eventclip_ros.spec.base import Spec
 from eventclip_ros.spec.sensor import Sensor
 
 MAX_WINDOW_EVENTS = 4_000_000
+BINS = 8
+"""Time bins in the window of a reconstruction."""
 
-Style = Literal["relief", "grey", "grey-on-black", "red-blue"]
+Style = Literal["reconstruction", "relief", "grey", "grey-on-black", "red-blue"]
+
+# A picture of counts smears as its window grows, whereas a reconstruction gains from the motion.
+EVENTS_BY_STYLE = dict.fromkeys(get_args(Style), 20_000) | {"reconstruction": 80_000}
 
 # The power law through the paper's two choices: 20,000 at 240×180 and 70,000 at 640×480.
 _REFERENCE_PIXELS = 240 * 180
@@ -21,13 +26,19 @@ _GROWTH = math.log(70_000 / 20_000) / math.log(640 * 480 / _REFERENCE_PIXELS)
 class Framing(Spec):
     """A style of frame, its size, and how many events go into one."""
 
-    style: Style = "relief"
+    style: Style = "reconstruction"
     size: int = Field(default=224, ge=16, le=1024, description="Side of the frame in pixels.")
     events: int = Field(
-        default=20_000, ge=1, le=MAX_WINDOW_EVENTS, description="Events in a window at 240×180."
+        default=EVENTS_BY_STYLE["reconstruction"],
+        ge=1,
+        le=MAX_WINDOW_EVENTS,
+        description="Events in a window at 240×180.",
     )
     follows_sensor: bool = Field(default=True, description="Whether larger sensors take more.")
     max_windows: int = Field(default=4, ge=1, le=100, description="Most windows in one answer.")
+    # A reconstruction lacks fine detail. Shown smaller, it looks more like a photograph.
+    fill: float = Field(default=0.45, gt=0, le=1, description="Share of the frame that it covers.")
+    denoise: bool = Field(default=True, description="Whether the noise filter comes first.")
     least_sensor: Sensor = Field(
         default=Sensor(1, 1), description="The paper's styles pad a smaller sensor to this size."
     )

@@ -8,7 +8,7 @@ MAX_LABELS = 20_000
 MAX_LABEL_LENGTH = 200
 
 EVERYDAY_LABELS = (
-    "person", "human face", "hand", "cat", "dog", "cup", "bottle", "book", "phone", "laptop",
+    "person", "hand", "cat", "dog", "cup", "bottle", "book", "phone", "laptop",
     "keyboard", "chair", "table", "door", "potted plant", "ball", "box", "car", "bicycle",
     "motorcycle",
 )  # fmt: skip
@@ -39,3 +39,9 @@ def parse_labels(labels: str | Sequence[str]) -> tuple[str, ...]:
             raise SettingError(f"{seen[words]!r} and {label!r} are the same label; give it once")
         seen[words] = label
     return cleaned
+
+
+def merged(first: Sequence[str], more: Sequence[str]) -> tuple[str, ...]:
+    """`first`, then those of `more` that say something else."""
+    present = set(map(as_words, first))
+    return parse_labels([*first, *(label for label in more if as_words(label) not in present)])

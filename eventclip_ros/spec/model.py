@@ -6,10 +6,34 @@ from pydantic import Field
 
 from eventclip_ros.spec.base import Spec
 from eventclip_ros.spec.framing import Framing
-from eventclip_ros.spec.labels import EVERYDAY_LABELS
+from eventclip_ros.spec.labels import EVERYDAY_LABELS, as_words
 from eventclip_ros.spec.sensor import Sensor
 
-Pooling = Literal["logits", "probabilities"]
+Method = Literal["text", "visual", "joint", "mlp", "discriminant"]
+
+
+class Calibration(Spec):
+    """How cosines become confidences (`decision/calibration.py`).
+
+    The defaults serve any backbone: a label must beat the background vocabulary.
+    """
+
+    temperature: float = Field(default=1.0, gt=0)
+    background_weight: float = 1.0
+    slope: float = Field(default=1.0, ge=0)
+    offset: float = 0.0
+    threshold: float = Field(default=0.5, gt=0, lt=1, description="For a label, among 50 or more.")
+    familiar: float = Field(default=0.95, description="Cosine that different things seldom reach.")
+
+
+class HeadSpec(Spec):
+    """A trained head."""
+
+    method: Method
+    labels: int = Field(ge=1, description="How many of the model's labels, from the first, it has.")
+    alpha: float = Field(default=1.0, ge=0, le=1, description="Share of the plain features.")
+    temperature: float = Field(default=1.0, gt=0)
+    familiar: float = 1.0
 
 
 class ModelSpec(Spec):
@@ -17,27 +41,73 @@ class ModelSpec(Spec):
 
     backbone: str = Field(description="open_clip's NAME/PRETRAINED, or a folder in its layout.")
     framing: Framing = Framing()
-    labels: tuple[str, ...] = EVERYDAY_LABELS
+    labels: tuple[str, ...] = Field(default=EVERYDAY_LABELS, min_length=1)
     prompts: tuple[str, ...] = Field(
-        default=("an edge map of a {}", "a sketch of a {}", "an embossed image of a {}"),
+        default=("a low resolution black and white image of a {}", "an edge map of a {}"),
         min_length=1,
     )
-    pooling: Pooling = Field(default="logits", description="What is averaged over windows.")
+    synonyms: dict[str, tuple[str, ...]] = Field(default={}, description="By label, as words.")
+    descriptions: dict[str, tuple[str, ...]] = Field(default={}, description="By label, as words.")
+    pooling: Literal["logits", "probabilities"] = Field(
+        default="logits", description="What is averaged over windows."
+    )
+    bias_weight: float = Field(default=0.3, description="Share of its bias that a label loses.")
+    calibration: Calibration = Calibration()
+    head: HeadSpec | None = None
+
+    @property
+    def trained_labels(self) -> tuple[str, ...]:
+        return self.labels[: self.head.labels] if self.head else ()
+
+    @property
+    def threshold(self) -> float:
+        """The confidence that gives a label. Fewer labels give an unknown thing fewer chances."""
+        full = self.calibration.threshold
+        odds = full / (1 - full) * (min(max(len(self.labels), 5), 50) / 50) ** 0.4
+        return max(odds / (1 + odds), min(full, 0.5))
+
+    def wordings(self, label: str) -> list[str]:
+        """The phrases that stand for a label in the prompts."""
+        words = as_words(label)
+        described = (f"{words}, {text}" for text in self.descriptions.get(words, ()))
+        return [words, *self.synonyms.get(words, ()), *described]
 
 
 _PAPER = ModelSpec(
     backbone="ViT-L-14-quickgelu/openai",
-    framing=Framing(style="grey", max_windows=10),
+    framing=Framing(style="grey", events=20_000, max_windows=10, denoise=False),
     prompts=("a point cloud image of a {}",),
     pooling="probabilities",
 )
 
+# The calibrations come from benchmarks/calibrate.py.
 PRESETS = {
-    "default": ModelSpec(backbone="ViT-B-16-SigLIP2/webli"),
-    "fast": ModelSpec(backbone="ViT-B-32-quickgelu/openai"),
+    "default": ModelSpec(
+        backbone="ViT-B-16-SigLIP2/webli",
+        calibration=Calibration(
+            temperature=0.843,
+            background_weight=0.5,
+            slope=0.759,
+            offset=5.588,
+            threshold=0.88,
+            familiar=0.926,
+        ),
+    ),
+    "fast": ModelSpec(
+        backbone="ViT-B-32-quickgelu/openai",
+        framing=Framing(fill=1),
+        calibration=Calibration(
+            temperature=0.962,
+            background_weight=0.5,
+            slope=0.781,
+            offset=12.088,
+            threshold=0.83,
+            familiar=0.933,
+        ),
+    ),
     "paper": _PAPER,
     "paper-ncars": _PAPER.changed(
-        framing=Framing(
+        framing=_PAPER.framing.changed(
             style="grey-on-black",
             events=30_000,
             follows_sensor=False,

@@ -2,14 +2,13 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from eventclip_ros.spec.base import Spec
-from eventclip_ros.spec.errors import SettingError
-from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Style
-from eventclip_ros.spec.labels import parse_labels
-from eventclip_ros.spec.model import PRESETS, ModelSpec
-from eventclip_ros.spec.sensor import MAX_SIDE, Box
+from eventclip_ros.spec.choice import ModelChoice
+from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing
+from eventclip_ros.spec.model import Method
+from eventclip_ros.spec.sensor import MAX_SIDE, Box, Sensor
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
@@ -44,10 +43,16 @@ class WindowerSettings(Spec):
         default=0.5, ge=0.001, le=10.0, description="Age at which an event leaves the window."
     )
     min_events: int = Field(
-        default=500,
+        default=200,
         ge=1,
         le=MAX_WINDOW_EVENTS,
-        description="With fewer events there is no window, and the scene is idle.",
+        description="With fewer events above the noise there is no window, and the scene is idle.",
+    )
+    noise_window_s: float = Field(
+        default=0.03,
+        ge=0.0,
+        le=1.0,
+        description="An event with no other nearby within this time is noise. 0 keeps such events.",
     )
     roi: tuple[int, int, int, int] = Field(
         default=(0, 0, 0, 0),
@@ -68,30 +73,21 @@ class WindowerSettings(Spec):
     def region(self) -> Box | None:
         return Box(*self.roi) if any(self.roi) else None
 
+    @property
+    def support_us(self) -> int:
+        return round(1e6 * self.noise_window_s)
 
-class RecognizerSettings(Spec):
+    def window_events(self, framing: Framing, sensor: Sensor) -> int:
+        return self.events_per_window or framing.events_per_window(sensor)
+
+    def least_events(self, framing: Framing, sensor: Sensor) -> int:
+        """`min_events`, unless windows are so small that they could never have as many."""
+        return max(min(self.min_events, self.window_events(framing, sensor) // 10), 1)
+
+
+class RecognizerSettings(ModelChoice):
     """Parameters of the `recognizer` node."""
 
-    labels: tuple[str, ...] = Field(
-        default=(),
-        description="What to tell apart: comma-separated, or a list. Empty takes the model's own.",
-    )
-    model: str = Field(
-        default="default",
-        min_length=1,
-        description="A preset: default, fast, paper or paper-ncars.",
-    )
-    backbone: str = Field(
-        default="",
-        description="Replaces the preset's: open_clip's NAME/PRETRAINED, or an open_clip folder.",
-    )
-    style: Style | Literal[""] = Field(default="", description="Replaces the preset's frames.")
-    max_windows: int = Field(
-        default=0, ge=0, le=100, description="Most windows in one answer. 0 takes the model's."
-    )
-    prompts: tuple[str, ...] = Field(
-        default=(), description="Replace the preset's templates. Each holds {} for the label."
-    )
     device: str = Field(
         default="auto",
         pattern=r"^(auto|cpu|cuda(:\d+)?)$",
@@ -106,46 +102,13 @@ class RecognizerSettings(Spec):
     history_s: float = Field(
         default=0.25, ge=0.0, le=10.0, description="Scores average the windows of this time."
     )
+    autostart: bool = Field(
+        default=True, description="Configure and activate without a lifecycle manager."
+    )
     changes_file: str = Field(
         default="",
         description="Keeps labels and model, once set, across a respawn. The launch file sets it.",
     )
-
-    @field_validator("labels", mode="before")
-    @classmethod
-    def _split_labels(cls, labels: Any) -> tuple[str, ...]:
-        if isinstance(labels, str | list | tuple) and all(isinstance(x, str) for x in labels):
-            return parse_labels(labels)
-        raise ValueError("give text, as in cat,mug,person, or a list of texts")
-
-    @field_validator("prompts", mode="before")
-    @classmethod
-    def _list_prompts(cls, prompts: Any) -> Any:
-        if isinstance(prompts, str):
-            return (prompts,) if prompts else ()
-        return prompts
-
-    @field_validator("prompts")
-    @classmethod
-    def _check_prompts(cls, prompts: tuple[str, ...]) -> tuple[str, ...]:
-        if any("{}" not in prompt for prompt in prompts):
-            raise ValueError("each prompt needs {} where the label goes")
-        return prompts
-
-    def model_spec(self) -> ModelSpec:
-        """The model that these settings name, with their replacements made."""
-        if self.model not in PRESETS:
-            raise SettingError(f"model: {self.model!r} is none of the presets {', '.join(PRESETS)}")
-        spec = PRESETS[self.model]
-        return spec.changed(
-            backbone=self.backbone or spec.backbone,
-            framing=spec.framing.changed(
-                style=self.style or spec.framing.style,
-                max_windows=self.max_windows or spec.framing.max_windows,
-            ),
-            labels=self.labels or spec.labels,
-            prompts=self.prompts or spec.prompts,
-        )
 
 
 class LabelSettings(Spec):
@@ -155,10 +118,13 @@ class LabelSettings(Spec):
         default=0.15, ge=0.0, le=60.0, description="Time constant of the confidences. 0 is none."
     )
     enter_confidence: float = Field(
-        default=0.5, ge=0.0, le=1.0, description="Confidence that a new label must reach."
+        default=0.0,
+        ge=0.0,
+        le=1.0,
+        description="Confidence that a new label must reach. 0 takes the model's threshold.",
     )
-    exit_confidence: float = Field(
-        default=0.35, ge=0.0, le=1.0, description="Confidence below which the label is given up."
+    exit_ratio: float = Field(
+        default=0.7, ge=0.0, le=1.0, description="Share of that below which a label is given up."
     )
     confirmations: int = Field(
         default=2, ge=1, le=100, description="Results in a row that a new label must lead."
@@ -176,14 +142,20 @@ class LabelSettings(Spec):
         description="Wait for the next result after which the state is stale.",
     )
 
-    @model_validator(mode="after")
-    def _check_hysteresis(self) -> "LabelSettings":
-        if self.exit_confidence > self.enter_confidence:
-            raise ValueError(
-                f"exit_confidence ({self.exit_confidence}) must not be above "
-                f"enter_confidence ({self.enter_confidence})"
-            )
-        return self
+    def thresholds(self, models_own: float) -> tuple[float, float]:
+        """The confidences at which a label is gained and lost."""
+        enter = self.enter_confidence or models_own
+        return enter, enter * self.exit_ratio
+
+
+class TrainSettings(Spec):
+    """Options of `eventclip train`."""
+
+    method: Method | Literal["auto"] = "auto"
+    shots: int | None = Field(default=None, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    views: int = Field(default=2, ge=1, le=100)
+    epochs: int | None = Field(default=None, ge=1)
 
 
 NODE_SETTINGS: dict[str, type[Spec]] = {

@@ -1,8 +1,12 @@
 """The heartbeats from which the label publisher explains silence."""
 
+from typing import Literal
+
 from eventclip_ros.spec.base import Spec
 
 HEARTBEAT_S = 0.1
+
+Scene = Literal["moving", "still", "flicker"]
 
 
 class WindowerStatus(Spec):
@@ -10,13 +14,13 @@ class WindowerStatus(Spec):
 
     silent_s: float | None = None
     """Time since the last packet that could be decoded, or None before the first."""
-    active: bool = False
-    """Whether the last tick had enough events for a window."""
+    scene: Scene = "still"
+    """At the last tick. Only a moving scene makes windows."""
     epoch: int = 0
     """Changes whenever the stream starts afresh."""
 
 
 class RecognizerStatus(Spec):
-    """Whether the model is loaded and warm."""
+    """Whether the model is loaded, warm and active."""
 
     ready: bool = False

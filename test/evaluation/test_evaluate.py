@@ -13,7 +13,7 @@ import pytest
 
 from eventclip_ros.evaluation.folder import evaluate_folder
 from eventclip_ros.evaluation.stream import evaluate_stream
-from eventclip_ros.models.model import load_model
+from eventclip_ros.models.store import load_model
 from eventclip_ros.recordings.annotations import Interval
 from eventclip_ros.recordings.dataset import find_dataset
 from eventclip_ros.recordings.formats import open_recording
@@ -23,7 +23,7 @@ from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.settings import RecognizerSettings
 from support.bags import DATE_NS, write_bag
 from support.commands import eventclip, eventclip_json, refusal
-from support.events import SMALL, chunks_of, random_events, write_atis
+from support.events import SMALL, chunks_of, shape_events, write_atis
 
 AWKWARD = ("<b>", "=1+1", "$x^$")
 
@@ -32,7 +32,7 @@ AWKWARD = ("<b>", "=1+1", "$x^$")
 def folder(tmp_path_factory):
     root = tmp_path_factory.mktemp("set")
     for seed in range(9):
-        write_atis(root / AWKWARD[seed % 3] / f"{seed}.bin", random_events(3000, seed=seed))
+        write_atis(root / AWKWARD[seed % 3] / f"{seed}.bin", shape_events(3000, seed=seed))
     (root / "<b>/broken.dat").write_text("no events")
     return root
 
@@ -116,7 +116,7 @@ def test_new_labels_need_no_frame_encoded_again(folder, tiny_backbone, monkeypat
 
 
 def test_annotations_count_from_the_bags_start_or_from_1970(tmp_path, tiny_backbone):
-    chunks = chunks_of(random_events(90_000, start_us=7_000_000), SMALL, range(0, 90_000, 900))
+    chunks = chunks_of(shape_events(90_000, start_us=7_000_000), SMALL, range(0, 90_000, 900))
     bag = open_recording(write_bag(tmp_path / "bag", chunks, lead_s=5))
     model = load_model(RecognizerSettings(backbone=tiny_backbone, labels="a,b"))
 
@@ -134,7 +134,7 @@ def test_annotations_count_from_the_bags_start_or_from_1970(tmp_path, tiny_backb
 
 
 def test_a_bag_needs_annotations_and_outputs_never_replace_inputs(tmp_path):
-    file = write_atis(tmp_path / "a.bin", random_events(500))
+    file = write_atis(tmp_path / "a.bin", shape_events(500))
     assert "--annotations" in refusal("evaluate", file)
     assert "in use" in refusal(
         "evaluate", file, "--annotations", tmp_path / "a.csv", "--csv", tmp_path / "a.csv"
@@ -145,9 +145,7 @@ def test_a_simulated_bag_is_recognised_on_its_timeline_with_real_weights(tmp_pat
     (tmp_path / "in").mkdir()
     for label, name in (("cat", "chelsea.png"), ("motorcycle", "motorcycle_left.png")):
         shutil.copy(resources.files("skimage.data") / name, tmp_path / f"in/{label}.png")
-    made = eventclip_json(
-        "simulate", tmp_path / "in", "--out", tmp_path / "bag", "--seconds", 1, "--noise-hz", 0
-    )
+    made = eventclip_json("simulate", tmp_path / "in", "--out", tmp_path / "bag", "--seconds", 1)
     assert "exists" in refusal("simulate", tmp_path / "in", "--out", tmp_path / "bag")
     assert "/camera/image_raw" in (tmp_path / "bag/metadata.yaml").read_text()
 

@@ -17,6 +17,7 @@ def test_accuracy_ignores_rejection_and_unknown_classes():
     summary = summarise(Results(("cat", "dog"), outcomes))
     keys = ("samples", "top1", "top5", "labelled_rightly", "labelled_wrongly", "unknown_samples")
     assert [summary[key] for key in keys] == [4, 0.5, 0.75, 0.25, 0.25, 1]
+    assert (summary["unknown_labelled"], summary["auroc"]) == (1, 0)
     assert summary["ece"] == pytest.approx((2 * 0.4 + 0.6 + 0) / 4)
     assert summary["per_class"]["cat"] == {"samples": 2, "top1": 0.5}
 

@@ -6,6 +6,7 @@ from PIL import Image
 
 from eventclip_ros.models.backbone import Backbone
 from eventclip_ros.models.cache import cached_features
+from eventclip_ros.models.download import backbone_folder
 from eventclip_ros.models.heads import Head
 from eventclip_ros.models.runtime import Runtime
 from eventclip_ros.spec.errors import ModelError
@@ -28,7 +29,7 @@ def cosine(a, b):
 )
 def test_real_weights_give_open_clips_own_features(name, reference):
     clip, _, preprocess = open_clip.create_model_and_transforms(*reference.split("/"))
-    exact = Backbone(name, Runtime.choose("cpu", "fp32"))
+    exact = Backbone(backbone_folder(name), Runtime.choose("cpu", "fp32"))
     tokens = open_clip.get_tokenizer(f"local-dir:{exact.folder}")(["a mug"])
     with torch.no_grad():
         image = clip.eval().encode_image(preprocess(Image.fromarray(FRAME))[None]).numpy()
@@ -36,7 +37,7 @@ def test_real_weights_give_open_clips_own_features(name, reference):
     assert np.allclose(exact.encode_frames(FRAME[None, None]), image, atol=1e-3)
     assert np.allclose(exact.encode_texts(["a mug"]), text, atol=1e-4)
 
-    fastest = Backbone(name, Runtime.choose())
+    fastest = Backbone(backbone_folder(name), Runtime.choose())
     assert cosine(fastest.encode_frames(FRAME[None, None]), image) > 0.998
     assert cosine(fastest.encode_texts(["a mug"]), text) > 0.998
 
@@ -49,7 +50,7 @@ def test_features_are_computed_once_for_each_encoder_and_content():
             asked.extend(batch)
             return [np.array([[len(text)]], np.float32) for text in batch]
 
-        return cached_features(encoder, texts, str.encode, encode)[:, 0].tolist()
+        return [vector[0] for vector in cached_features(encoder, texts, str.encode, encode)]
 
     assert features("one", "a", "bb", "a", "ccc") == [1, 2, 1, 3]
     assert features("one", "dddd", "bb") == [4, 2]
@@ -61,7 +62,7 @@ def test_the_papers_head_is_equation_1_with_probabilities_averaged():
     torch.manual_seed(0)
     features, text = torch.randn(1, 3, 8), torch.eye(8)[:4]
     cosines = torch.cosine_similarity(features[0, :, None], text, dim=-1)
-    confidences = Head(text, 10.0, "probabilities")(features).softmax(-1)
+    confidences = Head(text, 10.0, PRESETS["paper"])(features).softmax(-1)
     assert torch.allclose(confidences[0], (10 * cosines).softmax(-1).mean(0), atol=1e-6)
 
 
@@ -72,4 +73,4 @@ def test_a_missing_gpu_is_refused_with_the_interpreter_and_the_remedy():
 
 def test_an_unknown_backbone_is_refused_with_the_weights_that_exist():
     with pytest.raises(ModelError, match="openai"):
-        Backbone("ViT-B-32/nobody", Runtime.choose())
+        backbone_folder("ViT-B-32/nobody")

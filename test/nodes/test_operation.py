@@ -9,11 +9,11 @@ from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.events.packet import Packet
 from eventclip_ros.spec.sensor import Sensor
 from support.commands import refusal
-from support.events import SMALL, chunks_of, random_events
+from support.events import SMALL, chunks_of, shape_events
 from support.robot import running
 
-ANY_LABEL = {"enter_confidence": 0.0, "exit_confidence": 0.0}
-SCENE = chunks_of(random_events(20_000, seconds=0.5), SMALL)
+ANY_LABEL = {"enter_confidence": 1e-30}
+SCENE = chunks_of(shape_events(20_000, seconds=0.5), SMALL)
 STILL = [Chunk(Events.empty(), SMALL, 0, 100_000, 0)]
 
 

@@ -8,7 +8,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import CompressedImage
 
 from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.models.model import load_model
+from eventclip_ros.models.store import load_model
 from eventclip_ros.nodes.messages import PACKETS, octets, scores_of, window_of
 from eventclip_ros.pipeline.replay import Replay
 from eventclip_ros.recordings.formats import open_recording
@@ -24,8 +24,7 @@ def setup(tiny_backbone, tmp_path_factory):
     parameters = {
         "backbone": tiny_backbone,
         "labels": "a,b,c",
-        "enter_confidence": 0.0,
-        "exit_confidence": 0.0,
+        "enter_confidence": 1e-30,
         "max_backlog_s": 9.0,
         "timeout_s": 3.0,
     }

@@ -6,7 +6,7 @@ from eventclip_ros.pipeline.labeler import Labeler
 from eventclip_ros.spec.settings import LabelSettings
 from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
 
-ACTIVE = WindowerStatus(silent_s=0, active=True)
+ACTIVE = WindowerStatus(silent_s=0, scene="moving")
 
 
 class Bench:
@@ -14,6 +14,7 @@ class Bench:
 
     def __init__(self, **settings):
         self.labeler, self.now_s = Labeler(LabelSettings(**settings), 0), 0
+        self.labeler.hear_model(threshold=0.5)
 
     def step(self, windower=ACTIVE, ready=True, **confidences):
         self.now_s += 0.1

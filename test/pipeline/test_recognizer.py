@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eventclip_ros.models.model import load_model
+from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.recognizer import Recognizer
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.spec.settings import RecognizerSettings

@@ -10,14 +10,14 @@ from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.settings import WindowerSettings
-from support.events import SMALL, all_events, chunks_of, random_events
+from support.events import SMALL, all_events, chunks_of, shape_events
 
-FRAMING = Framing(style="relief", size=32)
+FRAMING = Framing(size=32)
 
 
 def windows(chunks, **settings):
     stage = Windower(WindowerSettings(**settings), FRAMING)
-    return [window for chunk in chunks if chunk for _, window in stage.push(chunk) if window]
+    return [window for chunk in chunks if chunk for *_, window in stage.push(chunk) if window]
 
 
 def contents(windows):
@@ -34,27 +34,27 @@ def test_a_real_bag_gives_the_same_windows_however_it_is_packed(data):
 
 
 def test_each_pass_of_a_loop_gives_the_same_windows_in_a_new_epoch():
-    chunks = chunks_of(random_events(9000), SMALL, [3000])
+    chunks = chunks_of(shape_events(9000), SMALL, [3000])
     both = windows([*chunks, replace(chunks[0], restarted=True), chunks[1]])
     assert contents(both[:9]) == contents(both[9:])
     assert both[0].epoch != both[9].epoch
 
 
 def test_the_stamp_is_the_last_events_time_on_the_headers_clock():
-    (chunk,) = chunks_of(random_events(9000, start_us=3_000_000), SMALL)
+    (chunk,) = chunks_of(shape_events(9000, start_us=3_000_000), SMALL)
     window = windows([replace(chunk, stamp_ns=chunk.stamp_ns + 10**18, frame_id="left")])[0]
     assert (window.stamp_ns, window.frame_id) == (10**18 + window.t_last_us * 1000, "left")
 
 
 def test_count_and_duration_are_options():
-    chunks = chunks_of(random_events(100_000), SMALL)
-    assert {w.events for w in windows(chunks, events_per_window=123)} == {123}
+    chunks = chunks_of(shape_events(100_000), SMALL)
+    assert {w.events for w in windows(chunks, events_per_window=1234)} == {1234}
     spans = [w.t_last_us - w.t_first_us for w in windows(chunks, duration_s=0.08)]
     assert np.allclose(spans, 80_000, atol=200)
 
 
 def test_a_region_of_interest_hides_all_else():
-    events = random_events(90_000)
+    events = shape_events(90_000)
     inside = events[(events.x >= 10) & (events.x < 30) & (events.y >= 20)]
     seen = [contents(windows(chunks_of(e, SMALL), roi=(10, 20, 20, 28))) for e in (events, inside)]
     assert seen[0] == seen[1] != []
@@ -63,4 +63,4 @@ def test_a_region_of_interest_hides_all_else():
 
 
 def test_a_few_events_make_no_window():
-    assert not windows(chunks_of(random_events(300), SMALL))
+    assert not windows(chunks_of(shape_events(100), SMALL))

@@ -22,7 +22,8 @@ from eventclip_ros.spec.settings import LabelSettings, RecognizerSettings, Windo
         (RecognizerSettings, "labels", "two\nlines"),
         (RecognizerSettings, "labels", [f"label {n}" for n in range(20_001)]),
         (RecognizerSettings, "prompts", ["no place for the label"]),
-        (LabelSettings, "exit_confidence", 0.9),
+        (RecognizerSettings, "synonyms", ["no label"]),
+        (LabelSettings, "exit_ratio", 1.5),
     ],
 )
 def test_a_bad_value_is_refused_by_name(settings, name, value):

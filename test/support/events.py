@@ -18,6 +18,47 @@ def random_events(count, sensor=SMALL, seconds=1.0, seed=0, start_us=0):
     return Events.of(x, y, random.integers(0, 2, count), t_us)
 
 
+def shape_events(count, kind=0, seconds=1.0, seed=0, start_us=0):
+    """Events along one of several outlines on the SMALL sensor: a scene, unlike even noise."""
+    even = random_events(count, SMALL, seconds, seed, start_us)
+    random = np.random.default_rng([seed, 1])
+    along = random.uniform(-1, 1, count)
+    x, y = [
+        (np.cos(4 * along), np.sin(4 * along)),
+        (along, 0 * along),
+        (0 * along, along),
+        (along, along),
+    ][kind]
+    x, y = (
+        middle + 18 * side + random.normal(0, 1.2, count) for middle, side in ((32, x), (24, y))
+    )
+    return Events.of(x.clip(0, 63), y.clip(0, 47), even.on, even.t_us)
+
+
+def hot_pixel(count, x, y, seconds=1.0):
+    t_us = np.arange(count) * int(seconds * 1e6) // count
+    return Events.of([x] * count, [y] * count, [1] * count, t_us)
+
+
+def flicker(hz, box, seconds=1.0):
+    """A lamp: each pixel of a rectangle fires ON, then OFF, in every period."""
+    left, top, width, height = box
+    half, y, x = np.mgrid[: int(2 * hz * seconds), top : top + height, left : left + width].reshape(
+        3, -1
+    )
+    t_us = (half + np.random.default_rng(0).uniform(0.1, 0.7, len(half))) * 1e6 / (2 * hz)
+    return in_order(Events.of(x, y, 1 - half % 2, t_us))
+
+
+def moved(events, right, down):
+    return Events.of(events.x + right, events.y + down, events.on, events.t_us)
+
+
+def in_order(*parts):
+    events = Events.join(parts)
+    return events[np.argsort(events.t_us, kind="stable")]
+
+
 def rows(events):
     return list(zip(*(column.tolist() for column in events.columns), strict=True))
 

@@ -11,7 +11,13 @@ def write_tiny_backbone(folder, seed=0):
     """A real open_clip model with random weights, small enough to run in a millisecond."""
     config = {
         "embed_dim": 32,
-        "vision_cfg": {"image_size": 64, "patch_size": 16, "width": 64, "layers": 1},
+        "vision_cfg": {
+            "image_size": 64,
+            "patch_size": 64,
+            "width": 64,
+            "layers": 1,
+            "pool_type": "avg",
+        },
         "text_cfg": {"context_length": 24, "width": 32, "heads": 2, "layers": 1},
     }
     torch.manual_seed(seed)

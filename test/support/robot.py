@@ -1,7 +1,6 @@
 """The three nodes as real processes, and a client that sees what a behaviour would."""
 
 import itertools
-import json
 import os
 import signal
 import subprocess
@@ -10,6 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import psutil
+import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter, parameter_value_to_python
@@ -20,6 +20,7 @@ from vision_msgs.msg import Classification, LabelInfo
 from eventclip_ros.events.packetizer import Packetizer
 from eventclip_ros.nodes.client import Client
 from eventclip_ros.nodes.messages import LATCHED
+from eventclip_ros.nodes.remote import Remote
 from support.commands import EVENTCLIP
 
 START_S = 300  # Long enough for a first download on a slow machine.
@@ -76,13 +77,7 @@ class Robot:
         return status.level, status.message, {item.key: item.value for item in status.values}
 
     def call(self, service_class, name, request):
-        service = self.client.node.create_client(service_class, f"{self.namespace}/{name}")
-        self.until(service.service_is_ready)
-        self.spin(0.2)  # The reply's path is matched after the request's.
-        answer = service.call_async(request)
-        self.until(answer.done, START_S)
-        self.client.node.destroy_client(service)
-        return answer.result()
+        return Remote(self.client, self.namespace).call(service_class, name, request)
 
     def set(self, name, value, node="recognizer"):
         request = SetParameters.Request(
@@ -171,6 +166,6 @@ def running(folder, *options, ready=True, **parameters):
     ]
     if parameters:
         file = folder / "parameters.yaml"
-        file.write_text(json.dumps({"/**": {"ros__parameters": parameters}}))
+        file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
         command += ["--params-file", str(file)]
     return started(command, folder, namespace, topic, ready=ready)

@@ -1,0 +1,30 @@
+"""`eventclip pack`"""
+
+from eventclip_ros.cli import options
+from eventclip_ros.cli.output import print_json
+
+
+def pack(
+    out: options.Out,
+    model: options.Model = "",
+    labels: options.Labels = "",
+    backbone: options.Backbone = "",
+    style: options.Style = "",
+    prompts: options.Prompts = None,
+    synonyms: options.Synonyms = None,
+    descriptions: options.Descriptions = None,
+    json: options.Json = False,
+) -> None:
+    """Write a model folder with the backbone in it, for a robot that has no network."""
+    settings = options.robot_settings(locals()).recognizer
+    from eventclip_ros.spec.folder import check_replaceable
+
+    check_replaceable(out)
+    from eventclip_ros.models.store import load_model, save_model
+
+    loaded = load_model(settings)
+    save_model(loaded, out, pack=True)
+    if json:
+        print_json({"model": str(out.resolve()), "labels": list(loaded.spec.labels)})
+    else:
+        print(f"Wrote {out}. Copy it to the robot, and launch with model:=PATH.")

@@ -1,0 +1,92 @@
+"""`eventclip teach`"""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from eventclip_ros.cli import options
+from eventclip_ros.cli.output import print_json
+from eventclip_ros.cli.train import describe, train_folder
+from eventclip_ros.spec.errors import ModelError, SettingError
+
+_log = logging.getLogger(__name__)
+
+
+def teach(
+    label: Annotated[str, Argument(help="The name of what the camera sees.")],
+    seconds: Annotated[float, Option(min=0.1, max=30, help="How long to record.")] = 3.0,
+    bag: Annotated[Path | None, Option(help="Take a recording instead of the live camera.")] = None,
+    start: Annotated[float, Option(min=0, help="Seconds from that recording's start.")] = 0.0,
+    end: Annotated[float | None, Option(min=0, help="Seconds from that recording's start.")] = None,
+    dataset: Annotated[Path | None, Option(help="Where the examples are kept.")] = None,
+    out: Annotated[Path | None, Option(help="The model's folder, if not DATASET-model.")] = None,
+    retrain: Annotated[bool, Option(help="Train and switch now, or only store.")] = True,
+    method: options.Method = "auto",
+    model: Annotated[str, Option(help="The model to build on, if not the running one.")] = "",
+    namespace: options.Namespace = "eventclip",
+    events_topic: Annotated[str, Option(help="The camera's topic, if not the windower's.")] = "",
+    sensor: options.SensorSize = "",
+    topic: options.Topic = "",
+    time_unit: options.TimeUnit = "",
+    json: options.Json = False,
+) -> None:
+    """Record an object, retrain, and switch the running recognizer over."""
+    reading = options.read_options(locals())
+    from eventclip_ros.nodes.client import Client
+    from eventclip_ros.nodes.plan import LaunchArguments
+    from eventclip_ros.nodes.remote import Remote, record
+    from eventclip_ros.pipeline.windower import compile_kernels, crop
+    from eventclip_ros.recordings.dataset import find_dataset
+    from eventclip_ros.recordings.lessons import between, label_folder, save_lesson
+    from eventclip_ros.spec.labels import as_words
+    from eventclip_ros.spec.settings import RecognizerSettings, TrainSettings, WindowerSettings
+
+    if not bag and (start or end is not None):
+        raise SettingError("--start and --end are times in a recording: give it as --bag")
+    training = TrainSettings.parse({"method": method})
+    home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    namespace = LaunchArguments.parse({"namespace": namespace}).namespace.strip("/")
+    dataset = (dataset or home / "eventclip" / namespace / "taught").resolve()
+    out, folder = out or dataset.with_name(f"{dataset.name}-model"), label_folder(dataset, label)
+
+    with Client("eventclip_teach") as client:
+        robot = Remote(client, namespace)
+        live = robot.runs("recognizer") and robot.runs("windower")
+        windower = WindowerSettings.parse(robot.parameters("windower") if live else {})
+        recognizer = RecognizerSettings.parse(robot.parameters("recognizer") if live else {})
+        recognizer = recognizer.changed(model=model or recognizer.model)
+        spec = recognizer.model_spec()
+        by_text = robot.vocabulary() if live else spec.labels
+        taught = {as_words(e.name) for e in (*dataset.glob("*/"), folder)}
+        if lost := [name for name in spec.trained_labels if as_words(name) not in taught]:
+            raise ModelError(
+                f"{recognizer.model} was taught {', '.join(lost[:10])}, which {dataset} lacks.\n"
+                "Give the folder of its recordings as --dataset, or start from --model default."
+            )
+
+        if bag:
+            chunks = between(options.open_aloud(bag, reading), start, end)
+        else:
+            compile_kernels()
+            _log.info("Recording for %g s: keep %s moving before the camera", seconds, label)
+            windower = windower.changed(events_topic=events_topic or windower.events_topic)
+            chunks = iter(record(client, robot.resolve(windower.events_topic), seconds))
+        shots = save_lesson((crop(chunk, windower.region) for chunk in chunks), folder, windower)
+        _log.info("Stored %d examples in %s", len(shots), folder)
+        summary: dict[str, object] = {"label": label, "examples": len(shots), "switched": False}
+        if retrain:
+            summary |= train_folder(find_dataset(dataset, ()), out, recognizer, by_text, training)
+            if live:
+                robot.set("recognizer", "model", summary["model"])
+                summary["switched"] = True
+    if json:
+        print_json(summary)
+    elif retrain:
+        print(describe(summary))
+        print(
+            "The recognizer has switched to it." if live else f"No recognizer runs in /{namespace}."
+        )
+        print(f"To start with it, launch with model:={summary['model']}")

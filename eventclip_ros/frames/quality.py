@@ -1,0 +1,32 @@
+"""Whether a window shows a scene, or only what is left of noise or flicker after the filter."""
+
+import numpy as np
+
+from eventclip_ros.events.events import Events
+from eventclip_ros.frames.focus import events_above_noise, polarity_structure
+from eventclip_ros.spec.status import Scene
+
+# Lamps flicker at twice the mains' frequency, and screens and cheap LEDs at the frequency itself.
+_FLICKER_HZ = np.array([[50], [60], [100], [120]])
+_MOST_COHERENCE = 0.4
+_LEAST_STRUCTURE = 2.0
+_PROBES = 1000
+
+
+def judge(events: Events, least: int) -> Scene:
+    """Moving if at least `least` events stand out from even noise, and do not follow the mains."""
+    if len(events) < least:
+        return "still"
+    # Under such a lamp, a moving object's events follow the mains too, but its edges have a sign.
+    coherent = _coherence(events[:: len(events) // _PROBES + 1]) > _MOST_COHERENCE
+    if coherent and polarity_structure(events) < _LEAST_STRUCTURE:
+        return "flicker"
+    return "moving" if events_above_noise(events) >= least else "still"
+
+
+def _coherence(events: Events) -> float:
+    """The share of the events whose polarity follows one mains frequency, from 0 to 1."""
+    signs = 2 * events.on.astype(np.float32)
+    signs -= signs.mean()
+    phases = (2e-6 * np.pi * _FLICKER_HZ * (events.t_us - events.t_us[0])).astype(np.float32)
+    return float(np.hypot(np.cos(phases) @ signs, np.sin(phases) @ signs).max()) / len(events)

@@ -1,0 +1,82 @@
+"""From time bins to the frame that the backbone sees."""
+
+import hashlib
+from importlib import resources
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch.nn import functional
+
+from eventclip_ros.frames.render import Planes
+from eventclip_ros.models.reconstructor import Reconstructor
+from eventclip_ros.models.runtime import Runtime
+from eventclip_ros.spec.framing import BINS, Framing
+
+WEIGHTS = "reconstruction.safetensors"
+REFERENCES = "references"
+"""Begins the names of the reference pictures, which lie among the weights."""
+
+_REVISION = 2
+"""Raise this when the frames change, so that cached features are not taken for theirs."""
+_STRETCH_QUANTILES = (0.01, 0.99)
+# Stretching a nearly flat picture further would make shapes out of nothing.
+_MOST_GAIN = 10.0
+# Up to this ratio of its sides, a picture is squashed to a square.
+_MOST_SQUASH = 2.0
+
+
+def shipped_weights() -> bytes:
+    return (resources.files(__package__) / WEIGHTS).read_bytes()
+
+
+class Developer:
+    """Runs the reconstruction, and gives its picture full contrast and the backbone's size."""
+
+    def __init__(self, weights: bytes, runtime: Runtime, framing: Framing) -> None:
+        self.weights = weights
+        self.identity = f"{hashlib.sha256(weights).hexdigest()} {framing.fill} {_REVISION}"
+        self._device, self._framing = runtime.device, framing
+        tensors = safetensors.torch.load(weights)
+        self._references = [
+            tensors.pop(name) for name in sorted(tensors) if name.startswith(REFERENCES)
+        ]
+        self._network = Reconstructor().eval()
+        self._network.load_state_dict(tensors)
+        self._network.to(runtime.device, runtime.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def develop(self, planes: Planes) -> Planes:
+        """Time bins [BINS, H, W] to a grey frame [1, size, size]. A finished frame stays."""
+        if len(planes) != BINS:
+            return planes
+        bins = torch.tensor(planes, device=self._device)
+        if 4 * planes[0].size > self._framing.size**2:
+            return self._frame(self._network(bins[None])[0].cpu())
+        # A small picture has time for four tries, mirrored and reversed, whose mean is steadier.
+        backwards = (256 - bins.flip(0).int()).byte()
+        tries = ((bins, ()), (bins, (2,)), (backwards, (1,)), (backwards, (1, 2)))
+        pictures = self._network(torch.stack([x.flip(axes) for x, axes in tries])).cpu()
+        upright = [picture.flip(axes) for picture, (_, axes) in zip(pictures, tries, strict=True)]
+        return self._frame(torch.stack(upright).mean(0))
+
+    def reference_frames(self) -> list[Planes]:
+        """Frames of scenes that show no object in particular."""
+        return [self._frame(picture / 255) for group in self._references for picture in group]
+
+    def _frame(self, picture: torch.Tensor) -> Planes:
+        low, high = np.quantile(picture[0, ::2, ::2].numpy(), _STRETCH_QUANTILES)
+        picture = 0.5 + (picture - float(low + high) / 2) / max(float(high - low), 1 / _MOST_GAIN)
+        size, aspect = self._framing.size, picture.shape[2] / picture.shape[1]
+        stretch = np.sqrt(aspect / np.clip(aspect, 1 / _MOST_SQUASH, _MOST_SQUASH))
+        side = size * min(np.sqrt(self._framing.fill), stretch, 1 / stretch)
+        height, width = max(round(side / stretch), 1), max(round(side * stretch), 1)
+        resized = functional.interpolate(
+            picture[None], (height, width), mode="bicubic", antialias=True
+        )
+        frame = np.full((1, size, size), 128, np.uint8)
+        top, left = (size - height) // 2, (size - width) // 2
+        frame[:, top : top + height, left : left + width] = (
+            (255 * resized[0].clamp(0, 1)).round().numpy()
+        )
+        return frame

@@ -1,0 +1,132 @@
+"""Models from presets and folders, and into folders."""
+
+import json
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+
+from eventclip_ros.models.backbone import Backbone
+from eventclip_ros.models.developer import WEIGHTS, Developer, shipped_weights
+from eventclip_ros.models.download import backbone_folder
+from eventclip_ros.models.heads import Head
+from eventclip_ros.models.model import Model
+from eventclip_ros.models.runtime import Runtime
+from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.spec.errors import ModelError
+from eventclip_ros.spec.folder import (
+    DESCRIPTION,
+    FORMAT_VERSION,
+    FolderSpec,
+    check_replaceable,
+    checksum,
+    verify_files,
+)
+from eventclip_ros.spec.model import ModelSpec
+from eventclip_ros.spec.settings import RecognizerSettings
+
+_HEAD = "head.safetensors"
+_BACKBONE = "backbone"
+
+
+def load_model(settings: RecognizerSettings, *, reuse: Backbone | None = None) -> Model:
+    """Load what the settings name. `reuse` saves loading a backbone that is in memory already."""
+    spec, folder = settings.model_spec(), settings.model_folder
+    runtime = Runtime.choose(settings.device, settings.precision)
+    if settings.threads:
+        torch.set_num_threads(settings.threads)
+    packed = False
+    if folder and isinstance(spec, FolderSpec):
+        verify_files(folder, spec)
+        packed = any(name.startswith(f"{_BACKBONE}/") for name in spec.checksums)
+
+    source = folder / _BACKBONE if folder and packed else backbone_folder(spec.backbone)
+    backbone = reuse if reuse and reuse.is_from(source, runtime) else Backbone(source, runtime)
+    # A packed backbone has just passed its checksums.
+    if (
+        isinstance(spec, FolderSpec)
+        and not packed
+        and spec.backbone_fingerprint != backbone.fingerprint
+    ):
+        raise ModelError(
+            f"model: {folder} was made with other weights than those of {spec.backbone}"
+        )
+    settings.warn_of_unused_wordings(spec.labels)
+    spec = spec.changed(framing=spec.framing.changed(size=backbone.size))
+
+    developer = None
+    if spec.framing.style == "reconstruction":
+        weights = (folder / WEIGHTS).read_bytes() if folder else shipped_weights()
+        developer = Developer(weights, runtime, spec.framing)
+    head = (
+        _read_head(folder / _HEAD, spec, backbone)
+        if folder and isinstance(spec, FolderSpec) and spec.head
+        else None
+    )
+    return Model(spec, backbone, developer, head)
+
+
+def save_model(model: Model, folder: Path, *, pack: bool = False) -> None:
+    """Write a folder, whole or not at all. A model that came packed stays packed."""
+    check_replaceable(folder)
+    spec, source = model.spec, model.backbone.folder
+    fingerprint = (
+        spec.backbone_fingerprint if isinstance(spec, FolderSpec) else model.backbone.fingerprint
+    )
+    with draft_of(folder) as draft:
+        draft.mkdir()
+        if model.developer:
+            (draft / WEIGHTS).write_bytes(model.developer.weights)
+        if model.head:
+            tensors = {
+                name: tensor.contiguous() for name, tensor in model.head.state_dict().items()
+            }
+            (draft / _HEAD).write_bytes(
+                safetensors.torch.save(tensors, _trained_for(spec, fingerprint))
+            )
+        if pack or (source.parent / DESCRIPTION).exists():
+            model.backbone.copy_to(draft / _BACKBONE)
+        if Path(spec.backbone).expanduser() == source:
+            spec = spec.changed(backbone=str(source.resolve()))
+        files = sorted(file for file in draft.rglob("*") if file.is_file())
+        description = FolderSpec.parse(
+            {
+                **dict(spec),
+                "format_version": FORMAT_VERSION,
+                "backbone_fingerprint": fingerprint,
+                "checksums": {file.relative_to(draft).as_posix(): checksum(file) for file in files},
+            }
+        )
+        (draft / DESCRIPTION).write_text(description.model_dump_json(indent=2), encoding="utf-8")
+
+
+def _trained_for(spec: ModelSpec, fingerprint: str) -> dict[str, str]:
+    """What a head is tied to. Its shapes would also fit other backbones, labels and frames."""
+    assert spec.head is not None
+    return {
+        "backbone": fingerprint,
+        "labels": json.dumps(spec.labels[: spec.head.labels]),
+        "framing": spec.framing.model_dump_json(),
+        "method": spec.head.method,
+    }
+
+
+def _read_head(file: Path, spec: FolderSpec, backbone: Backbone) -> Head:
+    with safetensors.safe_open(file, "pt") as stored:
+        metadata = stored.metadata() or {}
+    for what, expected in _trained_for(spec, spec.backbone_fingerprint).items():
+        # A later release may add fields to a framing, with defaults that keep its meaning.
+        given = metadata.get(what, "{}")
+        if (
+            spec.framing.model_validate_json(given).model_dump_json()
+            if what == "framing"
+            else given
+        ) != expected:
+            raise ModelError(
+                f"model: {file} was trained with other {what} than {DESCRIPTION} names"
+            )
+    tensors = safetensors.torch.load(file.read_bytes())
+    head = Head(tensors["text"], backbone.logit_scale, spec, spec.head)
+    head.load_state_dict(tensors)
+    return head.eval()

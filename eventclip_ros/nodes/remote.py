@@ -1,0 +1,79 @@
+"""A running pipeline, as another program sees it."""
+
+from typing import Any
+
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.expand_topic_name import expand_topic_name
+from rclpy.parameter import Parameter, parameter_value_to_python
+from vision_msgs.msg import LabelInfo
+
+from eventclip_ros.events.events import Chunk
+from eventclip_ros.nodes.camera import Camera
+from eventclip_ros.nodes.client import Client
+from eventclip_ros.nodes.messages import LATCHED
+from eventclip_ros.spec.errors import NodeError
+from eventclip_ros.spec.settings import NODE_SETTINGS
+
+DISCOVERY_S = 4.0
+_LOAD_S = 600.0
+
+
+class Remote:
+    """Reads and sets the parameters of the nodes in a namespace."""
+
+    def __init__(self, client: Client, namespace: str) -> None:
+        self._client = client
+        self.namespace = f"/{namespace.strip('/')}".rstrip("/")
+        self._label_info = client.collect(LabelInfo, f"{self.namespace}/label_info", LATCHED)
+
+    def resolve(self, topic: str) -> str:
+        """A topic's full name, as the windower reads it."""
+        return str(expand_topic_name(topic, "windower", self.namespace or "/"))
+
+    def runs(self, node: str, timeout_s: float = DISCOVERY_S) -> bool:
+        names = self._client.node.get_node_names_and_namespaces
+        return self._client.wait(lambda: (node, self.namespace or "/") in names(), timeout_s)
+
+    def parameters(self, node: str) -> dict[str, Any]:
+        names = list(NODE_SETTINGS[node].model_fields)
+        answer = self.call(
+            GetParameters, f"{node}/get_parameters", GetParameters.Request(names=names)
+        )
+        return dict(zip(names, map(parameter_value_to_python, answer.values), strict=True))
+
+    def set(self, node: str, name: str, value: Any) -> None:
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        (result,) = self.call(SetParameters, f"{node}/set_parameters", request).results
+        if not result.successful:
+            raise NodeError(f"the {node} refused: {result.reason}")
+
+    def vocabulary(self) -> list[str]:
+        if not self._client.wait(lambda: self._label_info, _LOAD_S):
+            raise NodeError(f"the recognizer in {self.namespace} has loaded no model")
+        return [entry.class_name for entry in self._label_info[-1].class_map]
+
+    def call(self, service_class: Any, name: str, request: Any) -> Any:
+        service = self._client.node.create_client(service_class, f"{self.namespace}/{name}")
+        try:
+            if self._client.wait(service.service_is_ready, 10 * DISCOVERY_S):
+                self._client.wait(lambda: False, 0.2)  # The reply's path is matched a moment later.
+                answer = service.call_async(request)
+                self._client.wait(lambda: answer.done() or not service.service_is_ready(), _LOAD_S)
+                if answer.done():
+                    return answer.result()
+            raise NodeError(f"{service.srv_name} does not answer")
+        finally:
+            self._client.node.destroy_client(service)
+
+
+def record(client: Client, topic: str, seconds: float) -> list[Chunk]:
+    """The camera's events for some seconds, counted from its first packet."""
+    chunks: list[Chunk] = []
+    camera = Camera(client.node, topic, chunks.append, max_backlog_s=seconds)
+    if silence := camera.await_packets(lambda: client.wait(lambda: chunks, DISCOVERY_S)):
+        raise NodeError(f"no events: {silence}")
+    client.wait(lambda: False, seconds)
+    camera.close()
+    return chunks

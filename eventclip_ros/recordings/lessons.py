@@ -1,0 +1,81 @@
+"""Taught examples: a few seconds of one object, stored as short recordings in a labelled set."""
+
+import itertools
+import math
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from eventclip_ros.events.denoise import Denoiser
+from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.frames.quality import judge
+from eventclip_ros.recordings.recording import Recording
+from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.spec.errors import RecordingError, SettingError
+from eventclip_ros.spec.labels import parse_labels
+from eventclip_ros.spec.settings import WindowerSettings
+
+SHOT_US = 500_000
+
+
+def label_folder(dataset: Path, label: str) -> Path:
+    """Where a label's recordings go. The label must stay one visible folder's name."""
+    if (
+        not parse_labels([label])
+        or "/" in label
+        or label.strip().startswith(".")
+        or len(label.encode()) > 255
+    ):
+        raise SettingError(f"label: {label!r} cannot name a folder; leave out / and a leading dot")
+    return dataset / label.strip()
+
+
+def between(recording: Recording, start_s: float, end_s: float | None) -> Iterator[Chunk]:
+    """The part of a recording between two times, in seconds from its start."""
+    origin_ns = None
+    for chunk in recording.chunks():
+        origin_ns = chunk.stamp_ns - recording.lead_ns() if origin_ns is None else origin_ns
+        t_s = (chunk.stamp_ns - origin_ns) / 1e9 + (chunk.events.t_us - chunk.start_us) / 1e6
+        limit_s = math.inf if end_s is None else end_s
+        yield replace(chunk, events=chunk.events[(t_s >= start_s) & (t_s < limit_s)])
+        if len(t_s) and t_s[-1] >= limit_s:
+            return
+
+
+def save_lesson(chunks: Iterable[Chunk], folder: Path, settings: WindowerSettings) -> list[Path]:
+    """Store each half second in which something moves as an `.npz`. Nothing is overwritten."""
+    name, saved = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}", []  # type: ignore[var-annotated]
+    for shot in _shots(chunks):
+        clean = Denoiser(shot.sensor, support_us=settings.support_us).filter(shot.events)
+        if judge(clean, settings.min_events) == "moving":
+            x, y, on, t_us = shot.events.columns
+            saved.append(folder / f"{name}-{len(saved):03}.npz")
+            with draft_of(saved[-1]) as draft:
+                width, height = shot.sensor
+                np.savez_compressed(draft, x=x, y=y, p=on, t_us=t_us, width=width, height=height)
+    if not saved:
+        raise RecordingError(
+            "nothing moved in that time, so nothing was stored.\nMove the object or the camera."
+        )
+    return saved
+
+
+def _shots(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    def pieces() -> Iterator[tuple[tuple[int, int], Chunk]]:
+        take, first_us = 0, None
+        for chunk in chunks:
+            if chunk.restarted:
+                take, first_us = take + 1, None
+            if len(events := chunk.events):
+                first_us = int(events.t_us[0]) if first_us is None else first_us
+                numbers = np.maximum.accumulate(events.t_us - first_us) // SHOT_US
+                for number in np.unique(numbers):
+                    yield (take, number), replace(chunk, events=events[numbers == number])
+
+    for _, group in itertools.groupby(pieces(), key=lambda piece: piece[0]):
+        own = [chunk for _, chunk in group]
+        yield Chunk.of(Events.join([chunk.events for chunk in own]), own[0].sensor)

@@ -1,0 +1,1 @@
+"""One loop, and a recipe for each method."""

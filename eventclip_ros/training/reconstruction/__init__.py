@@ -1,0 +1,1 @@
+"""Trains the shipped reconstruction: `python -m eventclip_ros.training.reconstruction FILE`."""

@@ -1,0 +1,18 @@
+"""Train the reconstruction from nothing, and write its weights in half precision."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.training.reconstruction.stages import train_reconstructor, weights_file
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("file", type=Path)
+parser.add_argument("--share", type=float, default=1.0, help="of the full number of steps")
+arguments = parser.parse_args()
+logging.basicConfig(format="%(message)s")
+logging.getLogger("eventclip_ros").setLevel(logging.INFO)
+
+with draft_of(arguments.file) as draft:
+    draft.write_bytes(weights_file(train_reconstructor(arguments.share)))

@@ -1,0 +1,140 @@
+import json
+import os
+import shutil
+import socket
+
+import numpy as np
+import pytest
+
+from eventclip_ros.models import store
+from eventclip_ros.models.store import load_model, save_model
+from eventclip_ros.spec.errors import EventClipError, ModelError
+from eventclip_ros.spec.framing import BINS
+from eventclip_ros.spec.settings import RecognizerSettings
+from support.commands import eventclip, eventclip_json
+from support.models import FIVE_LABELS, write_tiny_backbone
+
+PLANES = np.random.default_rng(0).integers(100, 156, (BINS, 50, 60), np.uint8)
+
+
+def load(folder, **settings):
+    return load_model(RecognizerSettings(model=str(folder), **settings))
+
+
+@pytest.fixture
+def copy(trained, tmp_path):
+    return shutil.copytree(trained, tmp_path / "copy")
+
+
+@pytest.fixture
+def no_network(tmp_path):
+    """An empty cache, and a hub whose port refuses every connection."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hub = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        caches = {
+            name: str(tmp_path / name) for name in ("HF_HOME", "HF_HUB_CACHE", "EVENTCLIP_CACHE")
+        }
+        yield {**os.environ, **caches, "HF_ENDPOINT": hub}
+
+
+@pytest.mark.parametrize("preset", ["default", "fast"])
+def test_a_packed_model_gives_the_same_answer_with_no_network_and_no_cache(
+    preset, face, tmp_path, no_network
+):
+    eventclip_json("pack", "--model", preset, "--labels", FIVE_LABELS, "--out", tmp_path / "packed")
+    moved = (tmp_path / "packed").rename(tmp_path / "on the robot")
+    assert not any(file.is_symlink() or file.suffix in (".bin", ".pt") for file in moved.rglob("*"))
+    offline = eventclip_json("classify", face, "--model", moved, env=no_network)
+    assert offline["label"] == "human face"
+    original = load(preset, labels=FIVE_LABELS)
+    assert np.array_equal(load(moved).features([PLANES]), original.features([PLANES]))
+    shutil.rmtree(moved)
+
+
+def test_a_preset_with_no_network_soon_names_the_remedy(face, no_network):
+    result = eventclip("classify", face, env=no_network, timeout=40)
+    assert result.returncode == 2
+    assert "eventclip pack" in result.stderr
+
+
+def test_a_trained_head_keeps_its_labels_and_gains_others_by_text(trained):
+    assert load(trained, labels="cat,Ring").spec.labels == ("bar", "post", "ring", "cat")
+
+
+def edit(folder, change):
+    values = json.loads((folder / "model.json").read_text())
+    change(values)
+    (folder / "model.json").write_text(json.dumps(values))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda values: values["labels"].reverse(), "other labels"),
+        (lambda values: values["framing"].update(style="relief"), "other framing"),
+        (lambda values: values.update(format_version=2), "format version 2"),
+        (lambda values: values.pop("backbone"), "backbone"),
+    ],
+)
+def test_a_description_that_does_not_fit_the_head_is_refused(copy, change, cause):
+    edit(copy, change)
+    with pytest.raises(ModelError, match=cause):
+        load(copy)
+
+
+def test_another_backbone_of_the_same_width_is_refused(copy, tmp_path):
+    other = str(write_tiny_backbone(tmp_path / "other", seed=1))
+    with pytest.raises(EventClipError, match="was made with"):
+        load(copy, backbone=other)
+    edit(copy, lambda values: values.update(backbone=other))
+    with pytest.raises(ModelError, match="other weights"):
+        load(copy)
+
+
+def test_damaged_weights_fail_their_checksum(copy):
+    with (copy / "head.safetensors").open("r+b") as file:
+        file.seek(-3, 2)
+        file.write(b"\x55")
+    with pytest.raises(ModelError, match=r"head\.safetensors.*checksum"):
+        load(copy)
+
+
+def test_a_folder_keeps_its_own_reconstruction_when_the_shipped_one_changes(
+    tiny_backbone, tmp_path, monkeypatch
+):
+    model = load("default", backbone=tiny_backbone, labels="a")
+    save_model(model, tmp_path / "model")
+    monkeypatch.setattr(store, "shipped_weights", None)
+    assert np.array_equal(load(tmp_path / "model").frames([PLANES]), model.frames([PLANES]))
+
+
+def test_an_interrupted_save_leaves_the_old_model_whole(copy, monkeypatch):
+    def interrupt(_file):
+        raise KeyboardInterrupt
+
+    model = load(copy, labels="new")
+    monkeypatch.setattr(store, "checksum", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        save_model(model, copy)
+    assert [entry.name for entry in copy.parent.iterdir()] == ["copy"]
+    assert "new" not in load(copy).spec.labels
+
+
+def test_a_model_replaces_only_a_model(copy):
+    save_model(model := load(copy, labels="new"), copy)
+    assert "new" in load(copy).spec.labels
+    (copy / "notes.txt").write_text("mine")
+    with pytest.raises(ModelError, match=r"notes\.txt"):
+        save_model(model, copy)
+    assert (copy / "notes.txt").read_text() == "mine"
+
+
+def test_synonyms_and_descriptions_move_only_their_label(tiny_backbone):
+    def text(**wordings):
+        return load(
+            "default", backbone=tiny_backbone, labels="Mug,cat", **wordings
+        ).zero_shot.text.detach()
+
+    for wordings in ({"synonyms": ["mug=coffee cup"]}, {"descriptions": ["mug=with a handle"]}):
+        assert (text(**wordings) - text()).abs().amax(1).gt(1e-6).tolist() == [True, False]
