@@ -3,6 +3,10 @@ import runpy
 from pathlib import Path
 
 import pytest
+import yaml
+
+from eventclip_ros.spec.robot import RobotSettings
+from eventclip_ros.spec.settings import NODE_SETTINGS
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,3 +22,10 @@ def test_the_parameter_page_and_file_are_current():
 def test_links_lead_to_files(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("file", ROOT.glob("config/**/*.yaml"), ids=lambda p: p.name)
+def test_shipped_parameter_files_hold_only_valid_parameters(file):
+    for section, values in yaml.safe_load(file.read_text()).items():
+        NODE_SETTINGS[section.removeprefix("/**/")].parse(values["ros__parameters"])
+    assert (RobotSettings.read(file) == RobotSettings()) == (file.name == "params.yaml")

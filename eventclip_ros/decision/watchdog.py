@@ -7,6 +7,8 @@ from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
 
 # How long a node may take to send its first heartbeat. A first start compiles the kernels.
 _STARTUP_S = 30.0
+# Importing torch holds the GIL, and so the heartbeat, for seconds on a slow machine.
+_IMPORT_S = 10.0
 
 
 class State(str, Enum):
@@ -59,7 +61,8 @@ class Watchdog:
     def _silence_upstream(self, now_s: float) -> tuple[State, str] | None:
         timeout_s = self._settings.timeout_s
         for node, heard_s in self._heard_s.items():
-            if now_s - heard_s > timeout_s:
+            importing = node == "recognizer" and not self._was_ready
+            if now_s - heard_s > (max(_IMPORT_S, timeout_s) if importing else timeout_s):
                 return State.STALE, f"the {node} is silent"
         for node in ("windower", "recognizer"):
             if node not in self._heard_s:

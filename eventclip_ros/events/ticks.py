@@ -14,6 +14,7 @@ from eventclip_ros.events.jit import kernel
 JITTER_US = 20_000
 # A chunk that jumps further than this in time yields no tick for most of the jump.
 _LONGEST_PAUSE_US = 2_000_000
+_LONGEST_STEP_BACK_US = 500_000
 
 
 class TickCutter:
@@ -27,6 +28,10 @@ class TickCutter:
         self._held = 0
         self._next_tick_us: int | None = None
         self._latest_us = int(np.iinfo(np.int64).min)
+
+    def is_far_past(self, t_us: int) -> bool:
+        """True once a corrupt time has taken the grid into the future, where no tick comes."""
+        return self._latest_us > t_us + _LONGEST_STEP_BACK_US
 
     def push(self, chunk: Chunk) -> Iterator[tuple[int, Events]]:
         """Yield each tick that the chunk completes, with the events before it, which may be few."""

@@ -12,7 +12,7 @@ from eventclip_ros.events.events import Chunk
 from eventclip_ros.events.packet import EVENT_PACKET, EVENT_TYPES, parse_packet
 from eventclip_ros.nodes.base import take
 from eventclip_ros.nodes.messages import PACKETS
-from eventclip_ros.spec.errors import PacketError
+from eventclip_ros.spec.errors import EventClipError
 
 # The longest that one callback drains the queue before the node's timers get their turn.
 _TURN_S = 0.02
@@ -32,6 +32,7 @@ class Camera:
         self._subscription = node.create_subscription(
             EventPacket, topic, self._receive, PACKETS, raw=True
         )
+        self._refusal = ""
         self._started_s = time.monotonic()
         self._heard_s: float | None = None
         self.topic: str = self._subscription.topic_name
@@ -51,9 +52,8 @@ class Camera:
         if self._type not in published and (usable := sorted(published.intersection(EVENT_TYPES))):
             return self._subscribe_as(usable[0])
         if published:
-            return (
-                f"{self.topic} is published as {', '.join(published)}, but no usable packets arrive"
-            )
+            types = ", ".join(published)
+            return f"{self.topic} is published as {types}, but no packet is usable{self._refusal}"
         topics = [
             topic
             for topic, types in self._node.get_topic_names_and_types()
@@ -107,7 +107,8 @@ class Camera:
             if late:
                 self.decoder.drop(packet)
             elif chunk := self.decoder.decode(packet):
-                self._heard_s = time.monotonic()
                 self._on_chunk(chunk)
-        except PacketError as error:
+                self._heard_s = time.monotonic()
+        except EventClipError as error:
+            self._refusal = f": {error}"
             self._node.get_logger().warning(f"Skipping a packet: {error}", throttle_duration_sec=5)

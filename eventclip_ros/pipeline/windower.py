@@ -46,6 +46,8 @@ class Windower:
     def __init__(self, settings: WindowerSettings, framing: Framing, *, epoch: int = 0) -> None:
         self._settings = settings
         self._sensor: Sensor | None = None
+        self._cutter: TickCutter
+        self._turn = 0
         self.framing = framing
         self.epoch = epoch
         self.windows = 0
@@ -58,7 +60,11 @@ class Windower:
 
     def push(self, chunk: Chunk) -> Iterator[Tick]:
         chunk = crop(chunk, self._settings.region)
-        if chunk.restarted or chunk.sensor != self._sensor:
+        if (
+            chunk.restarted
+            or chunk.sensor != self._sensor
+            or self._cutter.is_far_past(chunk.start_us)
+        ):
             self._begin(chunk.sensor)
         self._clock.observe(chunk.start_us, chunk.stamp_ns)
         if self._denoiser:

@@ -14,6 +14,8 @@ from support.robot import START_S, started
 # The checkout's own launch/ folder imports as `launch`, so that name proves nothing.
 pytest.importorskip("launch_ros", reason="needs a ROS 2 install with launch_ros and ros2 launch")
 
+PROFILE = Path(__file__).parents[2] / "config/cameras/inivation_davis346.yaml"
+
 
 @pytest.fixture(scope="module")
 def launch(tmp_path_factory):
@@ -29,10 +31,11 @@ def launch(tmp_path_factory):
 
 
 def test_launch_names_the_face_and_respawns_with_changed_labels(launch, face, tmp_path):
-    command = launch("recognize.launch.py", f"labels:={FIVE_LABELS}")
+    command = launch("recognize.launch.py", f"labels:={FIVE_LABELS}", f"params_file:={PROFILE}")
     with started(command, tmp_path, "/eventclip", "/event_camera/events") as robot:
         assert eventclip("play", face).returncode == 0
         robot.until(lambda: "human face" in robot.labels)
+        assert robot.get("min_events", "windower") == 250
         assert robot.set("labels", "boat,tree").successful
         robot.spin(0.5)
         robot.label_info.clear()
