@@ -13,7 +13,7 @@ if os.environ.get("ROS_DISTRO") == "humble":
 # Kernels are compiled with bounds checks, and kept apart from the unchecked ones that users run.
 _scratch = tempfile.TemporaryDirectory(prefix="eventclip-tests-")
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
-os.environ["NUMBA_CACHE_DIR"] = f"{_scratch.name}/numba"
+os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache/numba")
 os.environ["EVENTCLIP_CACHE"] = f"{_scratch.name}/cache"
 
 settings.register_profile(

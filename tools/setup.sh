@@ -22,7 +22,7 @@ else
 fi
 
 step "2/4 torch"
-"$python" -m pip show --quiet torch 2>/dev/null || "$python" -m pip install torch==2.14.1 torchvision==0.29.1
+"$python" -m pip show --quiet torch 2>/dev/null || "$python" -m pip install "torch<=2.14.1" "torchvision<=0.29.1"
 # Holding torch at its version keeps pip from replacing it: a Jetson needs NVIDIA's build.
 "$python" -m pip list --format freeze | grep -E '^torch(vision)?==' >"$eventclip_venv/keep-torch.txt"
 

@@ -53,7 +53,9 @@ class Camera:
             return self._subscribe_as(usable[0])
         if published:
             types = ", ".join(published)
-            return f"{self.topic} is published as {types}, but no packet is usable{self._refusal}"
+            return (
+                f"{self.topic} is published as {types}, but no usable packet comes{self._refusal}"
+            )
         topics = [
             topic
             for topic, types in self._node.get_topic_names_and_types()

@@ -41,7 +41,7 @@ class WindowerNode(PipelineNode):
         self._camera = Camera(
             self, settings.events_topic, self._cut, max_backlog_s=settings.max_backlog_s
         )
-        self.every(HEARTBEAT_S, lambda: self._beat(self._status.scene))
+        self.every(HEARTBEAT_S, self._repeat)
 
     def _follow(self, message: String) -> None:
         self._stage.follow(Framing.model_validate_json(message.data))
@@ -52,6 +52,10 @@ class WindowerNode(PipelineNode):
                 self._beat(scene)
             if window is not None:
                 self._windows.publish(window_message(window))
+
+    def _repeat(self) -> None:
+        """A stream that has begun afresh shows nothing before its first tick."""
+        self._beat(self._status.scene if self._status.epoch == self._stage.epoch else "still")
 
     def _beat(self, scene: Scene) -> None:
         epoch = self._stage.epoch

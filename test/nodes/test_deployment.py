@@ -13,12 +13,13 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from sensor_msgs.msg import CompressedImage
 
+from eventclip_ros.events.packet import Packet
 from eventclip_ros.events.packetizer import Packetizer
 from eventclip_ros.nodes.base import WARN
 from eventclip_ros.nodes.messages import window_of
 from eventclip_ros.spec.sensor import Sensor
 from support.commands import eventclip
-from support.events import SMALL, chunks_of, flicker, shape_events
+from support.events import HD, SMALL, chunks_of, flicker, shape_events, words
 from support.robot import running
 
 ROOT = Path(__file__).parents[2]
@@ -81,8 +82,7 @@ def test_a_reliable_driver_is_heard_and_each_pass_of_a_loop_gives_the_same_label
         EventPacket, robot.topic, 1000
     )
     for sensor in (Sensor(120, 100), Sensor(120, 100), Sensor(128, 128)):
-        robot.until(lambda: robot.state == "stale")
-        robot.spin(0.2)
+        robot.settle()
         before, stream = len(robot.labels), Packetizer(start_ns=10**18)
         robot.play(replace(packet, sensor=sensor) for _ in range(4) for packet in stream.play(BAR))
         robot.until(lambda before=before: robot.labels[before:] == ["bar", ""])
@@ -90,8 +90,7 @@ def test_a_reliable_driver_is_heard_and_each_pass_of_a_loop_gives_the_same_label
 
 
 def test_flicker_is_named_and_gives_no_label(robot):
-    robot.until(lambda: robot.state == "stale")
-    robot.spin(0.2)
+    robot.settle()
     before = len(robot.labels)
     with robot.watching(chunks_of(flicker(100, (10, 10, 30, 30)), SMALL)):
         robot.until(lambda: "flicker" in robot.health("windower")[1])
@@ -100,20 +99,34 @@ def test_flicker_is_named_and_gives_no_label(robot):
     assert robot.labels[before:] == []
 
 
-def test_too_much_input_is_skipped_and_reported_not_queued(robot):
-    stream = Packetizer(start_ns=10**18)
-    flood = [packet for _ in range(10) for packet in stream.play(RING)]
-    for name, counter in (("recognizer", "skipped_windows"), ("windower", "dropped_packets")):
-        before, process = int(robot.health(name)[2][counter]), robot.node(name)
-        robot.play(flood[:200])
-        process.suspend()
+def test_a_model_that_falls_behind_skips_windows_and_says_so(robot):
+    before, recognizer = (
+        int(robot.health("recognizer")[2]["skipped_windows"]),
+        robot.node("recognizer"),
+    )
+    with robot.watching(RING):
+        robot.until(lambda: robot.label == "ring")
+        recognizer.suspend()
         try:
-            robot.client.play(robot.topic, flood[200:], speed=3)
-            robot.spin(0.5)
+            robot.spin(1)
         finally:
-            process.resume()
-        robot.until(lambda n=name, c=counter, b=before: int(robot.health(n)[2][c]) > b)
-    robot.client.node.destroy_publisher(robot.client._cameras.pop(robot.topic))
+            recognizer.resume()
+        robot.until(lambda: int(robot.health("recognizer")[2]["skipped_windows"]) > before + 3)
+
+
+def test_a_windower_that_falls_behind_drops_its_backlog_and_says_so(robot):
+    """Each packet holds 350,000 events, and 2000 are sent a second."""
+    full_rows = words(*(word for y in range(290) for word in [(0, y), (3, 0), *[(4, 4095)] * 100]))
+    try:
+        robot.play(
+            Packet("evt3", words((8, 0), (6, n)) + full_rows, HD, n, 10**18 + n * 500_000)
+            for n in range(1500)
+        )
+    finally:
+        robot.client.node.destroy_publisher(robot.client._cameras.pop(robot.topic))
+    robot.until(lambda: int(robot.health("windower")[2]["dropped_packets"]) > 0)
+    with robot.watching(RING):
+        robot.until(lambda: robot.label == "ring")
 
 
 def test_the_doctor_finds_a_healthy_robot_and_names_a_wrong_topic(robot, trained):

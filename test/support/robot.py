@@ -59,10 +59,15 @@ class Robot:
         return self.client.collect(message_class, f"{self.namespace}/{name}", qos)
 
     def until(self, done, timeout_s=30):
-        assert self.client.wait(done, timeout_s), f"{self.states}\n{self.log.read_text()}"
+        assert self.client.wait(done, timeout_s), self.log.read_text()
 
     def spin(self, seconds):
         self.client.wait(lambda: False, seconds)
+
+    def settle(self):
+        """Take in all that is left from an earlier camera."""
+        self.spin(1)
+        self.until(lambda: (self.state, self.label) == ("stale", ""))
 
     def health(self, node):
         """The node's next diagnostics: level, message and values."""
