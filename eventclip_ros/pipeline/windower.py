@@ -111,10 +111,10 @@ class Windower:
 def compile_kernels() -> None:
     """Compile or load every kernel of this stage, so that no packet waits for Numba."""
     compile_codecs()
-    x = np.arange(10_000)
+    # A busy patch in a larger view, which takes every branch of the focus.
+    n = np.arange(10_000)
     patch = Chunk.of(
-        Events.of(np.r_[99, x % 19], np.r_[99, x % 17], 1 + 0 * np.r_[0, x], np.r_[0, x]),
-        Sensor(100, 100),
+        Events.of(np.where(n, n % 19, 99), np.where(n, n % 17, 99), n, n), Sensor(100, 100)
     )
     for style in get_args(Style):
         render(patch.events, patch.sensor, Framing(style=style))

@@ -78,6 +78,14 @@ _PAPER = ModelSpec(
     framing=Framing(style="grey", events=20_000, max_windows=10, denoise=False),
     prompts=("a point cloud image of a {}",),
     pooling="probabilities",
+    calibration=Calibration(
+        temperature=0.775,
+        background_weight=0.5,
+        slope=0.591,
+        offset=9.579,
+        threshold=0.82,
+        familiar=0.954,
+    ),
 )
 
 # The calibrations come from benchmarks/calibrate.py.
