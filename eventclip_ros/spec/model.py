@@ -123,5 +123,7 @@ PRESETS = {
             least_sensor=Sensor(120, 100),
         ),
         labels=("background", "car"),
+        # Its own label "background" rejects, so this lets nearly all of N-Cars through.
+        calibration=Calibration(background_weight=0.5, slope=0.6, offset=3.0, threshold=0.7),
     ),
 }
