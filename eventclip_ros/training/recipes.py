@@ -34,7 +34,8 @@ RECIPES = {
     "joint": Recipe(2e-4, alpha=0.8, trains_text=True),
     "mlp": Recipe(2e-4, alpha=0.5),
     "discriminant": Recipe(
-        strengths=(0, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.6, 1.2), default_strength=0.04
+        strengths=(0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.6, 1.2, 2.4),
+        default_strength=0.001,
     ),
 }
 

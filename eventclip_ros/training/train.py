@@ -13,7 +13,7 @@ from eventclip_ros.spec.model import HeadSpec
 from eventclip_ros.spec.settings import TrainSettings
 from eventclip_ros.training.examples import Examples, load_examples
 from eventclip_ros.training.recipes import RECIPES, fit, weakened
-from eventclip_ros.training.validation import Choice, cross_validate
+from eventclip_ros.training.validation import Choice, cross_validate, strong_enough
 
 
 class Trained(NamedTuple):
@@ -48,6 +48,7 @@ def train_on(base: Model, examples: Examples, settings: TrainSettings) -> Traine
         start.bias = base.zero_shot.bias[:count].clone()
         choice = cross_validate(base, start, examples, recipe, settings.epochs)
         head = fit(start, examples, recipe, epochs=settings.epochs, what="Training")
+    choice = choice._replace(strength=strong_enough(head, start, examples, recipe, choice.strength))
     spec = spec.changed(temperature=choice.temperature, familiar=choice.familiar)
     head = weakened(head, start, choice.strength)
     return Trained(Model(base.spec.changed(head=spec), base.backbone, base.developer, head), choice)

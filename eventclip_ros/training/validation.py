@@ -17,6 +17,7 @@ _FOLDS = 3
 # A few recordings that are all told apart would otherwise ask for boundless confidence.
 _DOUBTFUL_RECORDINGS = 0.5
 _TEMPERATURES = 2 ** (np.arange(-4, 25) / 4)
+_LONE_SHARE = 0.85
 _KNOWN_SHARE = 0.95
 
 
@@ -60,17 +61,19 @@ def cross_validate(
 
     logits, targets = logits[:, held], examples.targets[held]
     smoothing = _DOUBTFUL_RECORDINGS / (len(targets) + 1)
-    losses = torch.tensor(
+    losses = torch.stack(
         [
-            [cross_entropy(own / t, targets, label_smoothing=smoothing) for t in _TEMPERATURES]
+            torch.stack(
+                [
+                    cross_entropy(own / t, targets, reduction="none", label_smoothing=smoothing)
+                    for t in _TEMPERATURES
+                ]
+            )
             for own in logits
         ]
     )
-    loss, temperature = losses.min(1)
-    # Among equals, as when every strength is right on a few recordings, take the default.
-    best = int(
-        (loss + 1e-3 * (torch.tensor(recipe.strengths) - recipe.default_strength).abs()).argmin()
-    )
+    temperature = losses.mean(2).argmin(1)
+    best = _weakest_of_the_best(losses[torch.arange(len(losses)), temperature])
     top1 = (logits.argmax(-1) == targets).double().mean(1)
     familiar = _familiar(similarity[held].numpy(), by_text[held.numpy()], calibration.familiar)
     return Choice(
@@ -80,6 +83,33 @@ def cross_validate(
         float(top1[best]),
         float(top1[0]),
     )
+
+
+@torch.no_grad()
+def strong_enough(
+    head: Head, start: Head, examples: Examples, recipe: Recipe, least: float
+) -> float:
+    """Raise a strength until labels with one recording, which no fold could test, fit that one.
+
+    This matters where their names say nothing of their looks.
+    """
+    lone = examples.subset(examples.targets.bincount()[examples.targets] == 1)
+    for strength in (least, *(s for s in recipe.strengths if s > least)):
+        blend = weakened(head, start, strength)
+        hits = sum(int((blend(x).argmax(1) == lone.targets[i]).sum()) for i, x in lone.batches())
+        if hits >= _LONE_SHARE * len(lone.targets):
+            break
+    return strength
+
+
+def _weakest_of_the_best(losses: Tensor) -> int:
+    """From losses [strengths, N]: the first strength within one standard error of the best.
+
+    A few recordings often favour a strong adaptation by chance, and zero-shot is the safe side.
+    """
+    excess = losses - losses[losses.mean(1).argmin()]
+    error = excess.std(1, correction=0) / excess.shape[1] ** 0.5
+    return int((excess.mean(1) <= error).int().argmax())
 
 
 def _deal(targets: Tensor) -> Tensor:

@@ -72,9 +72,10 @@ def test_a_seed_fixes_the_weights(base):
     assert not torch.equal(weights(1), weights(2))
 
 
-def test_with_one_shot_nothing_is_held_out(base):
-    choice = train_on(base, clusters(1, 0), TrainSettings()).choice
-    assert (choice.top1, choice.strength) == (None, RECIPES["discriminant"].default_strength)
+def test_with_one_shot_nothing_is_held_out_but_the_shots_are_learnt(base):
+    model, choice = train_on(base, clusters(1, 0), TrainSettings())
+    assert choice.top1 is None
+    assert top1(model, clusters(1, 0)) == 1
 
 
 def test_labels_that_mean_nothing_get_no_confidence_from_cross_validation(base):
