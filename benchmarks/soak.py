@@ -68,10 +68,11 @@ def soak(minutes: float, model: str) -> bool:
             labelled.append(bool(labels and labels[-1].data))
 
         def memory_mb() -> dict[str, float]:
-            return {
-                name: psutil.Process(p.pid).memory_info().rss / 1e6
-                for name, p in nodes.processes.items()
+            """Without mapped files, which the kernel may take back and so hide a leak."""
+            uses = {
+                name: psutil.Process(p.pid).memory_info() for name, p in nodes.processes.items()
             }
+            return {name: (use.rss - use.shared) / 1e6 for name, use in uses.items()}
 
         passed, end_s = True, time.monotonic() + 60 * minutes
         for name in list(nodes.processes):

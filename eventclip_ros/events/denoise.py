@@ -5,6 +5,7 @@ kept for cells of 4×4 pixels, which fits a processor's cache even for an HD sen
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +22,9 @@ _MASK_AGE_BITS = 23
 _LEAST_PERIOD_US, _MOST_PERIOD_US, _SAME_RISE_US = 7500, 11000, 4000
 _FLICKER_PERIODS = 4
 
-# Times keep their low 32 bits, which is enough for differences of under half an hour.
-_CELL = np.dtype(
-    [
-        ("last_us", "i4"), ("rise_us", "i4"), ("hot", "u2"), ("last_pixel", "u1"),
-        ("last_on", "u1"), ("leader", "u1"), ("lead", "u1"), ("periods", "u1"),
-        ("mask_age", "u1"),
-    ]
-)  # fmt: skip
+# A cell's fields. Times keep their low 32 bits, enough for differences of under half an hour.
+_LAST_US, _RISE_US, _MASK, _VOTES = range(4)
+_NO_PIXEL = 16
 
 
 @dataclass
@@ -47,8 +43,8 @@ class Denoiser:
         self, sensor: Sensor, *, support_us: int, counts: NoiseCounts | None = None
     ) -> None:
         """An event is noise if its cell had no other within `support_us`. 0 keeps all such."""
-        self._cells = np.zeros(((sensor.height + 3) // 4, (sensor.width + 3) // 4), _CELL)
-        self._cells["last_pixel"] = 16  # None yet.
+        self._cells = np.zeros(((sensor.height + 3) // 4, (sensor.width + 3) // 4, 4), np.int32)
+        self._cells[..., _VOTES] = _NO_PIXEL
         self._support_us = support_us
         self._origin_us: int | None = None
         self.counts = counts or NoiseCounts()
@@ -71,45 +67,59 @@ class Denoiser:
 
 @kernel
 def _filter(
-    events: Columns, cells: NDArray[np.void], origin_us: int, support_us: int, out: Columns
+    events: Columns, cells: NDArray[np.int32], origin_us: int, support_us: int, out: Columns
 ) -> tuple[int, int, int]:
-    """Fill `out`, and return the numbers of events that are kept, hot and flicker."""
+    """Fill `out`, and return the numbers of events that are kept, hot and flicker.
+
+    Every choice here is as good as random, so it is made by arithmetic on 0 and 1, not by a branch.
+    """
     xs, ys, ons, ts = events
     kept_xs, kept_ys, kept_ons, kept_ts = out
     n, hot, flicker = np.uint64(0), 0, 0
     for i in range(len(xs)):
-        x, y, on, now_us = xs[i], ys[i], ons[i], ts[i] - origin_us
-        cell, pixel = cells[np.uint32(y >> 2), np.uint32(x >> 2)], (y & 3) << 2 | x & 3
-        if cell["hot"]:
-            if (now_us >> _MASK_AGE_BITS) - cell["mask_age"] & 0xFF > 1:
-                cell["hot"] = 0
-            elif cell["hot"] >> pixel & 1:
+        x, y, on, now_us = np.int64(xs[i]), np.int64(ys[i]), np.int64(ons[i]), ts[i] - origin_us
+        row, column, pixel = np.uint64(y >> 2), np.uint64(x >> 2), (y & 3) << 2 | x & 3
+        mask = cells[row, column, _MASK]  # A bit for each hot pixel, and above them the age.
+        if mask:
+            if (now_us >> _MASK_AGE_BITS) - (mask >> 16) & 0xFF > 1:
+                cells[row, column, _MASK] = 0
+            elif mask >> pixel & 1:
                 hot += 1
                 continue
+        votes = cells[row, column, _VOTES]
+        last_pixel, last_on = votes & 31, votes >> 5 & 1
+        leader, lead, periods = votes >> 8 & 15, votes >> 12 & 15, votes >> 16
 
         # Boyer and Moore's majority vote.
-        leader = cell["leader"] if cell["lead"] else pixel
-        lead = cell["lead"] + (1 if leader == pixel else -1)
+        leader ^= (leader ^ pixel) & (lead - 1) >> 63
+        lead += 2 * ((leader ^ pixel) - 1 >> 63 & 1) - 1
         if lead >= _HOT_LEAD:
-            cell["hot"] |= 1 << pixel
-            cell["mask_age"], lead = now_us >> _MASK_AGE_BITS & 0xFF, 0
-        cell["leader"], cell["lead"] = leader, lead
+            age = now_us >> _MASK_AGE_BITS & 0xFF
+            cells[row, column, _MASK] = cells[row, column, _MASK] & 0xFFFF | 1 << pixel | age << 16
+            lead = 0
 
-        period_us = abs(np.int32(now_us - cell["rise_us"]))
-        rises = (on > cell["last_on"]) & (period_us > _SAME_RISE_US)
-        steady = (period_us > _LEAST_PERIOD_US) & (period_us < _MOST_PERIOD_US)
-        periods = cell["periods"] if period_us < 4 * _MOST_PERIOD_US else 0
-        periods = min(max(periods + rises * (2 * steady - 1), 0), 2 * _FLICKER_PERIODS)
-        cell["periods"], cell["last_on"] = periods, on
-        cell["rise_us"] = now_us if rises else cell["rise_us"]
-        flickers = periods >= _FLICKER_PERIODS
+        since_us = np.int64(np.int32(now_us - cells[row, column, _RISE_US]))
+        period_us = abs(since_us)
+        rises = on & ~last_on & _less(_SAME_RISE_US, period_us)
+        steady = _less(_LEAST_PERIOD_US, period_us) & _less(period_us, _MOST_PERIOD_US)
+        periods = periods * _less(period_us, 4 * _MOST_PERIOD_US) + rises * (2 * steady - 1)
+        periods += _less(periods, 0) - _less(2 * _FLICKER_PERIODS, periods)
+        cells[row, column, _RISE_US] += rises * since_us
+        flickers = 1 - _less(periods, _FLICKER_PERIODS)
         flicker += flickers
 
         # A sharp edge fires one pixel a few times in a row. More than that is no support.
-        recent = (abs(np.int32(now_us - cell["last_us"])) < support_us) & (cell["last_pixel"] < 16)
-        supported = recent & ((pixel != cell["last_pixel"]) | (lead < 4)) | (support_us == 0)
-        cell["last_us"], cell["last_pixel"] = now_us, pixel
+        recent = _less(abs(np.int64(np.int32(now_us - cells[row, column, _LAST_US]))), support_us)
+        other = _less(0, pixel ^ last_pixel) | _less(lead, 4)
+        supported = recent & other & _less(last_pixel, _NO_PIXEL) | _less(support_us, 1)
+        cells[row, column, _LAST_US] = now_us
+        cells[row, column, _VOTES] = periods << 16 | lead << 12 | leader << 8 | on << 5 | pixel
 
         kept_xs[n], kept_ys[n], kept_ons[n], kept_ts[n] = x, y, on, ts[i]
         n += np.uint64(supported & ~flickers)
     return np.int64(n), hot, flicker  # type: ignore[return-value]
+
+
+@kernel
+def _less(a: Any, b: Any) -> Any:
+    return (a - b) >> 63 & 1

@@ -13,7 +13,7 @@ from eventclip_ros.training.loop import optimise
 
 _EPOCHS = 100
 # The paper's 100 epochs of a large set would take minutes for each fold.
-_MOST_STEPS = 200
+_MOST_STEPS = 150
 _SHRINKAGE = 0.5
 
 

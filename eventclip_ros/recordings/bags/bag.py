@@ -14,6 +14,7 @@ import zstandard
 from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.events.packet import EVENT_TYPES, Packet, parse_packet
+from eventclip_ros.recordings.ahead import read_ahead
 from eventclip_ros.recordings.bags.mcap_file import McapStorage
 from eventclip_ros.recordings.bags.ros1 import Ros1Storage
 from eventclip_ros.recordings.bags.sqlite import SqliteStorage
@@ -34,7 +35,12 @@ _log = logging.getLogger(__name__)
 
 def open_bag(path: Path, options: ReadOptions) -> Recording:
     bag = _Bag(path, options)
-    return Recording(path, "ROS 1 bag" if bag.ros1 else "ROS 2 bag", bag.chunks, bag.lead_ns)
+    return Recording(
+        path,
+        "ROS 1 bag" if bag.ros1 else "ROS 2 bag",
+        lambda: read_ahead(bag.chunks()),
+        bag.lead_ns,
+    )
 
 
 def _suffix(file: Path) -> str:

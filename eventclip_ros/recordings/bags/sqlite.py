@@ -19,7 +19,7 @@ class SqliteStorage:
         self._uri = f"{path.resolve().as_uri()}?{'mode=ro' if logged else 'immutable=1'}"
 
     def _connect(self) -> closing[sqlite3.Connection]:
-        database = sqlite3.connect(self._uri, uri=True)
+        database = sqlite3.connect(self._uri, uri=True, check_same_thread=False)
         database.execute("PRAGMA writable_schema = ON")  # Accepts a file shorter than it says.
         return closing(database)
 
