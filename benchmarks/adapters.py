@@ -14,6 +14,7 @@ from eventclip_ros.models.store import load_model
 from eventclip_ros.recordings.dataset import choose_shots, find_dataset
 from eventclip_ros.spec.settings import RecognizerSettings, TrainSettings
 from eventclip_ros.training.examples import Examples, load_examples
+from eventclip_ros.training.recipes import RECIPES
 from eventclip_ros.training.train import train_on
 
 SEEDS = (0, 1, 2)
@@ -30,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds train/ and test/")
     parser.add_argument("--shots", type=int, nargs="+", required=True)
-    parser.add_argument("--methods", nargs="+", default=["auto", "text", "visual", "joint", "mlp"])
+    parser.add_argument("--methods", nargs="+", default=["auto", *RECIPES])
     arguments = parser.parse_args()
     dataset = find_dataset(arguments.folder, ("train",))
     base = load_model(RecognizerSettings(labels=dataset.labels))

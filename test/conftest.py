@@ -67,6 +67,15 @@ def trained(shapes, tiny_backbone, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("trained") / "model"
     eventclip_json(
-        "train", shapes, "--backbone", tiny_backbone, "--style", "grey-on-black", "--out", folder
+        "train",
+        shapes,
+        "--backbone",
+        tiny_backbone,
+        "--method",
+        "discriminant",
+        "--style",
+        "grey-on-black",
+        "--out",
+        folder,
     )
     return folder

@@ -24,7 +24,7 @@ def teach(
     dataset: Annotated[Path | None, Option(help="Where the examples are kept.")] = None,
     out: Annotated[Path | None, Option(help="The model's folder, if not DATASET-model.")] = None,
     retrain: Annotated[bool, Option(help="Train and switch now, or only store.")] = True,
-    method: options.Method = "auto",
+    method: options.Method = "discriminant",
     model: Annotated[str, Option(help="The model to build on, if not the running one.")] = "",
     namespace: options.Namespace = "eventclip",
     events_topic: Annotated[str, Option(help="The camera's topic, if not the windower's.")] = "",

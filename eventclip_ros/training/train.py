@@ -9,7 +9,7 @@ from eventclip_ros.models.heads import Head
 from eventclip_ros.models.model import Model
 from eventclip_ros.recordings.dataset import Sample
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.spec.model import HeadSpec
+from eventclip_ros.spec.model import HeadSpec, Method
 from eventclip_ros.spec.settings import TrainSettings
 from eventclip_ros.training.examples import Examples, load_examples
 from eventclip_ros.training.recipes import RECIPES, fit, weakened
@@ -37,7 +37,7 @@ def train_model(
 
 
 def train_on(base: Model, examples: Examples, settings: TrainSettings) -> Trained:
-    method = "discriminant" if settings.method == "auto" else settings.method
+    method = _best_method(examples) if settings.method == "auto" else settings.method
     recipe, count = RECIPES[method], int(examples.targets.max()) + 1
     spec = HeadSpec(method=method, labels=count, alpha=recipe.alpha)
     with torch.random.fork_rng([]):
@@ -52,3 +52,10 @@ def train_on(base: Model, examples: Examples, settings: TrainSettings) -> Traine
     spec = spec.changed(temperature=choice.temperature, familiar=choice.familiar)
     head = weakened(head, start, choice.strength)
     return Trained(Model(base.spec.changed(head=spec), base.backbone, base.developer, head), choice)
+
+
+def _best_method(examples: Examples) -> Method:
+    """As measured by benchmarks/adapters.py. On a large set, `text` is as good and much faster."""
+    if examples.targets.bincount().min() == 1:
+        return "discriminant"
+    return "joint" if len(examples.targets) <= 400 else "text"

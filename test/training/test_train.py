@@ -81,7 +81,9 @@ def test_with_one_shot_nothing_is_held_out_but_the_shots_are_learnt(base):
 def test_labels_that_mean_nothing_get_no_confidence_from_cross_validation(base):
     examples = clusters(30, 0)
     shuffled = examples.targets[torch.randperm(90, generator=torch.Generator().manual_seed(0))]
-    model = train_on(base, examples._replace(targets=shuffled), TrainSettings()).model
+    model = train_on(
+        base, examples._replace(targets=shuffled), TrainSettings(method="discriminant")
+    ).model
     assert np.mean([model.confidences(s[0].numpy()).max() for s in clusters(10, 1).features]) < 0.5
 
 
