@@ -68,7 +68,9 @@ def main() -> NoReturn:
     handler.addFilter(_Once())
     logger.setLevel(logging.INFO)
     logger.propagate = False
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that clean-up runs.
+    # Both end a command with its clean-up, also where a shell started it with SIGINT ignored.
+    for interrupt in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(interrupt, signal.default_int_handler)
     try:
         sys.exit(app(prog_name="eventclip", standalone_mode=False))
     except (KeyboardInterrupt, typer.Abort):

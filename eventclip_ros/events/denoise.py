@@ -4,6 +4,7 @@ The filter goes event by event, so its output does not depend on where packets e
 kept for cells of 4×4 pixels, which fits a processor's cache even for an HD sensor.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,8 @@ _MASK_AGE_BITS = 23
 # Lamps on 50 and 60 Hz mains brighten every 10 and 8.3 ms.
 _LEAST_PERIOD_US, _MOST_PERIOD_US, _SAME_RISE_US = 7500, 11000, 4000
 _FLICKER_PERIODS = 4
+# The time of one flicker event in this many is kept.
+_MARK_EVERY = 1024
 
 # A cell's fields. Times keep their low 32 bits, enough for differences of under half an hour.
 _LAST_US, _RISE_US, _MASK, _VOTES = range(4)
@@ -47,6 +50,8 @@ class Denoiser:
         self._cells[..., _VOTES] = _NO_PIXEL
         self._support_us = support_us
         self._origin_us: int | None = None
+        self._flicker = 0
+        self._marks_us: deque[int] = deque(maxlen=4096)
         self.counts = counts or NoiseCounts()
 
     def filter(self, events: Events) -> Events:
@@ -55,23 +60,46 @@ class Denoiser:
         if self._origin_us is None:
             self._origin_us = int(events.t_us[0]) - (1 << _MASK_AGE_BITS)
         kept = Events.empty(len(events))
+        marks_us = np.empty(len(events) // _MARK_EVERY + 2, np.int64)
+        before = self._flicker % _MARK_EVERY
         count, hot, flicker = _filter(
-            events.columns, self._cells, self._origin_us, self._support_us, kept.columns
+            events.columns,
+            self._cells,
+            self._origin_us,
+            self._support_us,
+            kept.columns,
+            marks_us,
+            before,
         )
+        self._flicker += flicker
+        self._marks_us.extend(marks_us[: (before + flicker) // _MARK_EVERY].tolist())
         self.counts.hot_pixel_events += hot
         self.counts.flicker_events += flicker
         self.counts.noise_events += len(events) - count - hot - flicker
         # A view of a few events would keep the room for all of them alive.
         return kept[:count] if 4 * count > len(kept) else kept[np.arange(count)]
 
+    def flicker_during(self, events: Events) -> int:
+        """About how many events were removed as flicker in the time of these."""
+        if not len(events):
+            return 0
+        first_us, last_us = int(events.t_us[0]), int(events.t_us[-1])
+        return _MARK_EVERY * sum(first_us <= t_us < last_us for t_us in self._marks_us)
+
 
 @kernel
 def _filter(
-    events: Columns, cells: NDArray[np.int32], origin_us: int, support_us: int, out: Columns
+    events: Columns,
+    cells: NDArray[np.int32],
+    origin_us: int,
+    support_us: int,
+    out: Columns,
+    marks_us: NDArray[np.int64],
+    unmarked: int,
 ) -> tuple[int, int, int]:
     """Fill `out`, and return the numbers of events that are kept, hot and flicker.
 
-    Every choice here is as good as random, so it is made by arithmetic on 0 and 1, not by a branch.
+    Most choices here are as good as random, so arithmetic on 0 and 1 makes them, not branches.
     """
     xs, ys, ons, ts = events
     kept_xs, kept_ys, kept_ons, kept_ts = out
@@ -106,7 +134,9 @@ def _filter(
         periods += _less(periods, 0) - _less(2 * _FLICKER_PERIODS, periods)
         cells[row, column, _RISE_US] += rises * since_us
         flickers = 1 - _less(periods, _FLICKER_PERIODS)
-        flicker += flickers
+        if flickers:
+            marks_us[(unmarked + flicker) // _MARK_EVERY] = ts[i]
+            flicker += 1
 
         # A sharp edge fires one pixel a few times in a row. More than that is no support.
         recent = _less(abs(np.int64(np.int32(now_us - cells[row, column, _LAST_US]))), support_us)

@@ -10,18 +10,26 @@ from eventclip_ros.spec.status import Scene
 _FLICKER_HZ = np.array([[50], [60], [100], [120]])
 _MOST_COHERENCE = 0.4
 _LEAST_STRUCTURE = 2.0
-_PROBES = 1000
+_LEAKING_SHARE = 0.15
+_PROBES = 4000
 
 
-def judge(events: Events, least: int) -> Scene:
-    """Moving if at least `least` events stand out from even noise, and do not follow the mains."""
-    if len(events) < least:
+def judge(events: Events, least: int, flicker_removed: int = 0) -> Scene:
+    """Moving if at least `least` events stand out from even noise, and are not a lamp's.
+
+    `flicker_removed` is how many events the filter took for flicker in the same time.
+    """
+    if len(events) < least or (standing_out := events_above_noise(events)) < least:
         return "still"
-    # Under such a lamp, a moving object's events follow the mains too, but its edges have a sign.
-    coherent = _coherence(events[:: len(events) // _PROBES + 1]) > _MOST_COHERENCE
-    if coherent and polarity_structure(events) < _LEAST_STRUCTURE:
-        return "flicker"
-    return "moving" if events_above_noise(events) >= least else "still"
+    probes = events[:: len(events) // _PROBES + 1]
+    by_chance = 3.2 / len(probes) ** 0.5
+    if _coherence(probes) > max(_MOST_COHERENCE * standing_out / len(events), by_chance):
+        # Under such a lamp, a moving object's events follow the mains too, but its edges have a
+        # sign. So has what leaks through the filter, however, where that is busy with a lamp.
+        leaking = flicker_removed > _LEAKING_SHARE * len(events)
+        if leaking or polarity_structure(events) < _LEAST_STRUCTURE:
+            return "flicker"
+    return "moving"
 
 
 def _coherence(events: Events) -> float:

@@ -1,5 +1,6 @@
 """One answer for a whole recording."""
 
+import itertools
 from typing import NamedTuple
 
 from eventclip_ros.decision.scores import Ranking, rank
@@ -26,7 +27,7 @@ def classify_recording(
         model.spec.labels, model.confidences(model.features(cut.planes(framing), cache=True))
     )
     least = settings.windower.least_events(framing, cut.sensor)
-    moving = any(judge(events, least) == "moving" for events in cut.windows)
+    moving = "moving" in map(judge, cut.windows, itertools.repeat(least), cut.flicker_removed)
     best, confidence = ranking[0]
     sure = confidence >= settings.labeler.thresholds(model.spec.threshold)[0]
     return Answer(best if moving and sure else None, ranking)

@@ -22,6 +22,8 @@ class Cut(NamedTuple):
     windows: list[Events]
     box: Box
     sensor: Sensor
+    flicker_removed: tuple[int, ...] = ()
+    """During each window."""
 
     def planes(self, framing: Framing) -> list[Planes]:
         return [
@@ -51,4 +53,6 @@ def cut_sample(
 
     count = settings.window_events(framing, first.sensor)
     windows, box = cut_runs(parts(), count=count, most=framing.max_windows)
-    return Cut(windows or [Events.empty()], box, first.sensor)
+    windows = windows or [Events.empty()]
+    flicker = tuple(denoiser.flicker_during(events) if denoiser else 0 for events in windows)
+    return Cut(windows, box, first.sensor, flicker)

@@ -70,7 +70,8 @@ class Windower:
         if self._denoiser:
             chunk = chunk.with_events(self._denoiser.filter(chunk.events))
         for tick_us, events in self._cutter.push(chunk):
-            scene = judge(events, self._least_events)
+            flicker = self._denoiser.flicker_during(events) if self._denoiser else 0
+            scene = judge(events, self._least_events, flicker)
             window = self._render(events, chunk) if scene == "moving" else None
             yield Tick(self._clock.stamp_ns(tick_us), scene, window)
 

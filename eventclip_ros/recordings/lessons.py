@@ -50,8 +50,9 @@ def save_lesson(chunks: Iterable[Chunk], folder: Path, settings: WindowerSetting
     """Store each half second in which something moves as an `.npz`. Nothing is overwritten."""
     name, saved = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}", []  # type: ignore[var-annotated]
     for shot in _shots(chunks):
-        clean = Denoiser(shot.sensor, support_us=settings.support_us).filter(shot.events)
-        if judge(clean, settings.min_events) == "moving":
+        denoiser = Denoiser(shot.sensor, support_us=settings.support_us)
+        clean = denoiser.filter(shot.events)
+        if judge(clean, settings.min_events, denoiser.flicker_during(clean)) == "moving":
             x, y, on, t_us = shot.events.columns
             saved.append(folder / f"{name}-{len(saved):03}.npz")
             with draft_of(saved[-1]) as draft:

@@ -2,6 +2,7 @@
 
 import time
 
+import psutil
 import pytest
 from rcl_interfaces.srv import DescribeParameters
 
@@ -88,7 +89,8 @@ def test_a_wrong_topic_is_answered_with_those_that_exist(tiny_backbone, tmp_path
 def test_ctrl_c_ends_every_process_quietly(tiny_backbone, tmp_path, moment):
     with running(tmp_path, "--backbone", tiny_backbone, ready=moment == "running") as robot:
         if moment == "importing":
-            time.sleep(0.8)
+            robot.until(lambda: psutil.Process(robot.process.pid).children())
+            time.sleep(0.4)
         elif moment == "loading":
             robot.until(lambda: robot.state)
         assert robot.interrupt() == []
