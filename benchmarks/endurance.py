@@ -91,12 +91,8 @@ def stamps(seconds: int) -> bool:
         Windower(WindowerSettings(rate_hz=1, min_events=20), Framing(size=32)),
     )
     steps = np.arange(100)
-    events = Events.of(
-        np.where(steps, steps % 12, 63),
-        np.where(steps, steps % 11, 63),
-        steps % 12 > 5,
-        500 * steps,
-    )
+    corner = 40 * (steps >= 50)  # Two patches, which count as a scene.
+    events = Events.of(corner + steps % 12, corner + steps % 11, steps % 12 > 5, 500 * steps)
 
     def host_ns(t_us: int) -> int:
         return 1_700_000_000 * 10**9 + t_us * 1000 + t_us // 10

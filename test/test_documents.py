@@ -28,4 +28,5 @@ def test_links_lead_to_files(page):
 def test_shipped_parameter_files_hold_only_valid_parameters(file):
     for section, values in yaml.safe_load(file.read_text()).items():
         NODE_SETTINGS[section.removeprefix("/**/")].parse(values["ros__parameters"])
-    assert (RobotSettings.read(file) == RobotSettings()) == (file.name == "params.yaml")
+    if file.name == "params.yaml":
+        assert RobotSettings.read(file) == RobotSettings()

@@ -10,6 +10,8 @@ from eventclip_ros.spec.status import Scene
 _FLICKER_HZ = np.array([[50], [60], [100], [120]])
 _MOST_COHERENCE = 0.4
 _LEAST_STRUCTURE = 2.0
+# A lamp has some structure of its own, from the part of a period at which a slice of time ends.
+_PER_COHERENCE = 6.0
 _LEAKING_SHARE = 0.15
 _PROBES = 4000
 
@@ -23,11 +25,13 @@ def judge(events: Events, least: int, flicker_removed: int = 0) -> Scene:
         return "still"
     probes = events[:: len(events) // _PROBES + 1]
     by_chance = 3.2 / len(probes) ** 0.5
-    if _coherence(probes) > max(_MOST_COHERENCE * standing_out / len(events), by_chance):
+    if (coherence := _coherence(probes)) > max(
+        _MOST_COHERENCE * standing_out / len(events), by_chance
+    ):
         # Under such a lamp, a moving object's events follow the mains too, but its edges have a
         # sign. So has what leaks through the filter, however, where that is busy with a lamp.
         leaking = flicker_removed > _LEAKING_SHARE * len(events)
-        if leaking or polarity_structure(events) < _LEAST_STRUCTURE:
+        if leaking or polarity_structure(events) < _LEAST_STRUCTURE + _PER_COHERENCE * coherence:
             return "flicker"
     return "moving"
 

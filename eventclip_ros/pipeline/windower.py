@@ -66,14 +66,18 @@ class Windower:
             or self._cutter.is_far_past(chunk.start_us)
         ):
             self._begin(chunk.sensor)
-        self._clock.observe(chunk.start_us, chunk.stamp_ns)
+            self._clock.observe(chunk.start_us, chunk.stamp_ns)
         if self._denoiser:
             chunk = chunk.with_events(self._denoiser.filter(chunk.events))
         for tick_us, events in self._cutter.push(chunk):
+            # A tick from before a long gap keeps the offset that the clocks had then.
+            if tick_us > chunk.start_us:
+                self._clock.observe(chunk.start_us, chunk.stamp_ns)
             flicker = self._denoiser.flicker_during(events) if self._denoiser else 0
             scene = judge(events, self._least_events, flicker)
             window = self._render(events, chunk) if scene == "moving" else None
             yield Tick(self._clock.stamp_ns(tick_us), scene, window)
+        self._clock.observe(chunk.start_us, chunk.stamp_ns)
 
     def _begin(self, sensor: Sensor) -> None:
         settings = self._settings
