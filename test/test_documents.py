@@ -24,7 +24,7 @@ def test_links_lead_to_files(page):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("file", ROOT.glob("config/**/*.yaml"), ids=lambda p: p.name)
+@pytest.mark.parametrize("file", sorted(ROOT.glob("config/**/*.yaml")), ids=lambda p: p.name)
 def test_shipped_parameter_files_hold_only_valid_parameters(file):
     for section, values in yaml.safe_load(file.read_text()).items():
         NODE_SETTINGS[section.removeprefix("/**/")].parse(values["ros__parameters"])

@@ -66,8 +66,8 @@ def test_sparse_hd_windows_keep_their_events(count):
         (shape_events(3000), "moving"),
         (shape_events(100), "still"),
         (random_events(400_000, HD), "still"),
-        (flicker(100, (0, 0, 20, 20)), "flicker"),
-        (flicker(60, (0, 0, 20, 20)), "flicker"),
+        (in_order(flicker(100, (0, 0, 20, 20)), random_events(999)), "flicker"),
+        (in_order(flicker(60, (0, 0, 20, 20)), random_events(999)), "flicker"),
     ],
 )
 def test_only_a_scene_is_judged_moving(events, scene):

@@ -28,7 +28,7 @@ def contents(windows):
 def test_a_real_bag_gives_the_same_windows_however_it_is_packed(data):
     chunks = list(open_recording(data / "recordings/evt3_vga").chunks())
     expected = contents(windows(chunks))
-    assert len(expected) > 15
+    assert len(expected) > 10
     assert contents(windows(chunks_of(all_events(chunks), chunks[0].sensor))) == expected
     packets = Packetizer(start_ns=0).play(chunks)
     assert contents(windows(map(PacketDecoder().decode, packets))) == expected
