@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- For packets of up to 4 MB between processes on one machine. Fast DDS's default segment of
-     512 KB loses most packets of 1 MB. Give this file to the camera's driver and to the nodes:
+     512 KB loses packets of 1 MB. Give this file to the camera's driver and to the nodes:
        export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds_large_packets.xml -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <profiles>
