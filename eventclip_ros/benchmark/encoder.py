@@ -8,7 +8,7 @@ from eventclip_ros.benchmark.figure import Figure, median_ms
 from eventclip_ros.benchmark.scene import patchwork
 from eventclip_ros.events.events import Events
 from eventclip_ros.frames.render import render
-from eventclip_ros.models.backbone import map_clip
+from eventclip_ros.models.clip import map_clip
 from eventclip_ros.models.download import backbone_folder
 from eventclip_ros.models.runtime import Runtime
 from eventclip_ros.models.store import load_model

@@ -45,7 +45,12 @@ Descriptions = Annotated[
     list[str] | None,
     Option("--description", metavar="LABEL=TEXT", help="How it looks. Repeatable."),
 ]
-Method = Annotated[str, Option(help="auto, discriminant, text, visual, joint or mlp.")]
+Method = Annotated[
+    str,
+    Option(
+        help="auto, blend, discriminant, text, visual, joint, mlp, finetune, self-train, cnn or ensemble."
+    ),
+]
 Out = Annotated[Path, Option(help="The model's folder: a new one, or an earlier model's.")]
 Namespace = Annotated[str, Option(help="Where the nodes and their topics live.")]
 EventsTopic = Annotated[str, Option(help="The camera's topic.")]

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
-from eventclip_ros.cli.train import describe, train_folder
+from eventclip_ros.cli.train import describe
 from eventclip_ros.spec.errors import ModelError, SettingError
 
 _log = logging.getLogger(__name__)
@@ -39,10 +39,12 @@ def teach(
     from eventclip_ros.nodes.plan import LaunchArguments
     from eventclip_ros.nodes.remote import Remote, record
     from eventclip_ros.pipeline.windower import compile_kernels, crop
-    from eventclip_ros.recordings.dataset import find_dataset
     from eventclip_ros.recordings.lessons import between, label_folder, save_lesson
+    from eventclip_ros.recordings.syllabus import plan_syllabus
+    from eventclip_ros.spec.folder import check_replaceable
     from eventclip_ros.spec.labels import as_words
-    from eventclip_ros.spec.settings import RecognizerSettings, TrainSettings, WindowerSettings
+    from eventclip_ros.spec.settings import RecognizerSettings, WindowerSettings
+    from eventclip_ros.spec.training import TrainSettings
 
     if not bag and (start or end is not None):
         raise SettingError("--start and --end are times in a recording: give it as --bag")
@@ -78,7 +80,11 @@ def teach(
         _log.info("Stored %d examples in %s", len(shots), folder)
         summary: dict[str, object] = {"label": label, "examples": len(shots), "switched": False}
         if retrain:
-            summary |= train_folder(find_dataset(dataset, ()), out, recognizer, by_text, training)
+            check_replaceable(out)
+            from eventclip_ros.training.folder import train_folder
+
+            syllabus = plan_syllabus(dataset, by_text, training, ())
+            summary |= train_folder(syllabus, out, recognizer, training) or {}
             if live:
                 robot.set("recognizer", "model", summary["model"])
                 summary["switched"] = True

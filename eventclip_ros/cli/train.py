@@ -1,31 +1,40 @@
 """`eventclip train`"""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
-from eventclip_ros.spec.errors import RecordingError
-
-if TYPE_CHECKING:
-    from eventclip_ros.recordings.dataset import Dataset
-    from eventclip_ros.recordings.recording import ReadOptions
-    from eventclip_ros.spec.settings import RecognizerSettings, TrainSettings
 
 
 def train(
-    folder: Annotated[Path, Argument(help="<label>/<recording>")],
+    folder: Annotated[
+        Path, Argument(help="<label>/<recording>. self-train also takes a flat folder, or a bag.")
+    ],
     out: options.Out,
     method: options.Method = "auto",
     shots: Annotated[int | None, Option(help="Recordings of each label, if not all.")] = None,
     seed: Annotated[int, Option(help="Chooses the shots, the folds and the batches.")] = 0,
     views: Annotated[int, Option(help="Augmented views of each recording.")] = 2,
-    epochs: Annotated[int | None, Option(help="If not 100, or fewer for a large set.")] = None,
+    epochs: Annotated[int | None, Option(help="If not the method's own number.")] = None,
+    save_every_s: Annotated[float | None, Option(help="Between checkpoints (60).")] = None,
+    layers: Annotated[
+        int | None, Option(help="How many of the encoder's last layers train.")
+    ] = None,
+    lora: Annotated[
+        int | None, Option(metavar="RANK", help="finetune: train through LoRA.")
+    ] = None,
+    adapter: Annotated[str | None, Option(help="self-train, ensemble: the head (blend).")] = None,
+    unlabelled: Annotated[Path | None, Option(help="self-train: a flat folder, or a bag.")] = None,
+    threshold: Annotated[float | None, Option(help="self-train: least confidence (0.5).")] = None,
+    top_k: Annotated[int | None, Option(help="self-train: most examples of a label (100).")] = None,
+    rounds: Annotated[int | None, Option(help="self-train: rounds of labelling (3).")] = None,
+    cnn: Annotated[
+        str | None, Option(help="cnn, ensemble: timm's name (resnet18.a1_in1k).")
+    ] = None,
+    partner: Annotated[Path | None, Option(help="ensemble: your own classifier, as ONNX.")] = None,
     labels: Annotated[str, Option(help="More labels, to be known by their text alone.")] = "",
     model: options.Model = "",
     backbone: options.Backbone = "",
@@ -42,73 +51,37 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Teach a model the labels of a folder of recordings."""
-    recognizer, reading = (
-        options.robot_settings(locals()).recognizer,
-        options.read_options(locals()),
-    )
-    from eventclip_ros.recordings.dataset import find_dataset
-    from eventclip_ros.spec.settings import TrainSettings
+    given = dict(locals())
+    recognizer, reading = options.robot_settings(given).recognizer, options.read_options(given)
+    from eventclip_ros.recordings.syllabus import plan_syllabus
+    from eventclip_ros.spec.folder import check_replaceable
+    from eventclip_ros.spec.training import TrainSettings
 
     settings = TrainSettings.parse(
-        {"method": method, "shots": shots, "seed": seed, "views": views, "epochs": epochs}
+        {name: given[name] for name in TrainSettings.model_fields if given[name] is not None}
     )
-    dataset = find_dataset(folder, ("train",))
-    if len(dataset.labels) < 2 and not labels:
-        raise RecordingError(
-            f"{folder} has only the label {dataset.labels[0]}: add another, or give --labels"
-        )
-    summary = train_folder(dataset, out, recognizer, recognizer.labels, settings, reading)
-    if json:
-        print_json(summary)
-    else:
-        print(describe(summary))
-
-
-def train_folder(
-    dataset: Dataset,
-    out: Path,
-    recognizer: RecognizerSettings,
-    by_text: Sequence[str],
-    settings: TrainSettings,
-    reading: ReadOptions | None = None,
-) -> dict[str, Any]:
-    """Train on the recognizer's model, less any head that it has, and write the result."""
-    from eventclip_ros.spec.folder import check_replaceable
-    from eventclip_ros.spec.labels import merged
-
+    syllabus = plan_syllabus(folder, recognizer.labels, settings)
     check_replaceable(out)
-    from eventclip_ros.recordings.dataset import choose_shots
+    from eventclip_ros.training.folder import train_folder
 
-    samples = choose_shots(dataset, settings.shots, settings.seed)
-
-    from eventclip_ros.models.model import Model
-    from eventclip_ros.models.store import load_model, save_model
-    from eventclip_ros.training.train import train_model
-
-    vocabulary = merged(dataset.labels, by_text)
-    loaded = load_model(recognizer.changed(labels=vocabulary))
-    base = Model(
-        loaded.spec.changed(labels=vocabulary, head=None), loaded.backbone, loaded.developer
-    )
-    model, choice = train_model(base, samples, settings, reading)
-    save_model(model, out)
-    assert model.spec.head is not None
-    return {
-        "model": str(out.resolve()),
-        "method": model.spec.head.method,
-        "labels": list(vocabulary),
-        "samples": len(samples),
-        "strength": choice.strength,
-        "cross_validated_top1": choice.top1,
-        "zero_shot_top1": choice.zero_shot_top1,
-    }
+    if summary := train_folder(syllabus, out, recognizer, settings, reading):
+        print_json(summary) if json else print(describe(summary))
 
 
 def describe(summary: dict[str, Any]) -> str:
-    text = "Wrote {model}: the {method} method on {samples} recordings.".format(**summary)
+    lines = ["Wrote {model}: the {method} method on {samples} recordings."]
     if summary["cross_validated_top1"] is not None:
-        text += (
-            "\nTop-1 on held-out ones: {cross_validated_top1:.1%}, "
-            "against {zero_shot_top1:.1%} zero-shot."
-        ).format(**summary)
-    return text
+        against = ", against {zero_shot_top1:.1%} zero-shot" * (
+            summary["zero_shot_top1"] is not None
+        )
+        lines.append("Top-1 on held-out ones: {cross_validated_top1:.1%}" + against + ".")
+    if "clip_alone_top1" in summary:
+        lines.append(
+            "Alone, CLIP had {clip_alone_top1:.1%} and its partner {partner_alone_top1:.1%}. "
+            "The partner's weight is {partner_weight:g}."
+        )
+    if "model_labelled" in summary:
+        lines.append(
+            "{model_labelled} of {unlabelled} are model-labelled: see pseudo_labels.csv there."
+        )
+    return "\n".join(lines).format(**summary)

@@ -36,10 +36,38 @@ class Team(NamedTuple):
     def leader_first(self) -> Iterator[None]:
         """The others wait for the leader's block, and then find what it put in the cache."""
         if not self.leads:
-            distributed.barrier()
+            self.wait()
         yield
-        if self.leads and self.size > 1:
+        if self.leads:
+            self.wait()
+
+    def wait(self) -> None:
+        if self.size > 1:
             distributed.barrier()
+
+    def broadcast(self, content: bytes, rank: int = 0) -> bytes:
+        """One member's bytes, for all."""
+        if self.size == 1:
+            return content
+        length = torch.tensor(len(content))
+        distributed.broadcast(length, rank)
+        buffer = bytearray(content if rank == self.rank else int(length))
+        if buffer:
+            distributed.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), rank)
+        return bytes(buffer)
+
+    def follow(self, tensor: torch.Tensor) -> None:
+        """Take the leader's values."""
+        if self.size > 1 and tensor.numel():
+            distributed.broadcast(tensor, 0)
+
+    def average(self, tensors: Sequence[torch.Tensor]) -> None:
+        """Replace each tensor by its mean over the team."""
+        if self.size > 1 and tensors:
+            flat = torch.cat([tensor.flatten() for tensor in tensors]) / self.size
+            distributed.all_reduce(flat)
+            for tensor, mean in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
+                tensor.copy_(mean.view(tensor.shape))
 
     def gather(self, values: list[Any]) -> list[Any]:
         """Everyone's values for their `share`, in order. They travel as JSON, not as pickles."""
@@ -47,11 +75,7 @@ class Team(NamedTuple):
             return values
         merged: dict[int, Any] = {}
         for rank in range(self.size):
-            text = bytearray(json.dumps(values), "ascii")
-            length = torch.tensor(len(text))
-            distributed.broadcast(length, rank)
-            text = text if rank == self.rank else bytearray(int(length))
-            distributed.broadcast(torch.frombuffer(text, dtype=torch.uint8), rank)
+            text = self.broadcast(json.dumps(values).encode(), rank)
             merged |= {rank + i * self.size: value for i, value in enumerate(json.loads(text))}
         return [merged[index] for index in sorted(merged)]
 

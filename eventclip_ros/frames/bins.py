@@ -5,10 +5,9 @@ from numpy.typing import NDArray
 
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.jit import kernel
+from eventclip_ros.frames.histogram import LEVELS_PER_EVENT
 from eventclip_ros.spec.framing import BINS
 from eventclip_ros.spec.sensor import Box
-
-_LEVELS_PER_EVENT = 16
 
 
 def render_bins(events: Events, box: Box, size: int) -> NDArray[np.uint8]:
@@ -47,7 +46,7 @@ def _bins(
                 net[row_of[y], column_of[x]] += 2 * ons[i] - 1
         for row in range(len(row_weights)):
             counts, levels = net[row], planes[part, row]
-            gain = np.float32(_LEVELS_PER_EVENT) * row_weights[row]
+            gain = np.float32(LEVELS_PER_EVENT) * row_weights[row]
             for column in range(len(counts)):
                 level = np.float32(counts[column]) * gain * column_weights[column] + np.float32(
                     128.5

@@ -13,6 +13,8 @@ _MOST_CELLS = 96
 _ZOOM_BELOW = 0.5
 _LEAST_SIDE = 64  # Pixels. Fewer show nothing, and may be a bright part of something larger.
 _STRAY_SHARE = 0.01
+_EDGE_SHARE = 0.004
+_PROBES = 20_000
 _LEAST_LIKENESS = 0.45
 _LEAST_SLICE_EVENTS = 1000
 _MOST_EVENTS_PER_PIXEL = 6
@@ -46,6 +48,21 @@ def focus(events: Events) -> tuple[Events, Box]:
     recent = events[first * len(events) // _SLICES :]
     share = _MOST_EVENTS_PER_PIXEL * box.width * box.height / max(inside, 1)
     return recent[-max(int(share * len(recent)), 1) :], box
+
+
+def tightened(events: Events, box: Box) -> Box:
+    """A region that was zoomed to, less the empty margin that the coarse cells left."""
+    inside = events[:: len(events) // _PROBES + 1].cropped(box)
+    if box == events.box() or not len(inside):
+        return box
+    spans = []
+    for places, side in ((inside.x, box.width), (inside.y, box.height)):
+        total = np.bincount(places).cumsum() / len(places)
+        low, high = map(int, np.searchsorted(total, [_EDGE_SHARE, 1 - _EDGE_SHARE]))
+        length = min(max(high - low + 5, _LEAST_SIDE), side)
+        spans.append((min(max((low + high + 1 - length) // 2, 0), side - length), length))
+    (left, width), (top, height) = spans
+    return Box(box.x + left, box.y + top, width, height)
 
 
 def events_above_noise(events: Events) -> float:

@@ -1,11 +1,14 @@
 """The one entry to every style of frame."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from eventclip_ros.events.events import Events
 from eventclip_ros.frames.bins import render_bins
-from eventclip_ros.frames.focus import focus
+from eventclip_ros.frames.focus import focus, tightened
+from eventclip_ros.frames.histogram import render_histogram
 from eventclip_ros.frames.paper import render_paper
 from eventclip_ros.frames.relief import render_relief
 from eventclip_ros.spec.framing import Framing
@@ -26,14 +29,30 @@ def render_views(
     unclear, and the reconstruction loses edges that the relief keeps.
     """
     if framing.style != "reconstruction":
-        return [render(events, sensor, framing, box)]
-    events, region = focus(events)
-    bins = render_bins(events, region, framing.size)
-    if len(events) < _FEW_EVENTS:
-        net = bins.astype(np.int16) - 128
-        if np.abs(net.sum(0)).sum() > _ONE_WAY * np.abs(net).sum():
-            return [bins, render_relief(events.cropped(region), framing.size)]
-    return [bins]
+        views, region = [render(events, sensor, framing, box)], Box(0, 0, *sensor)
+    else:
+        events, region = _region(events, framing)
+        views = [bins := render_bins(events, region, framing.size)]
+        if len(events) < _FEW_EVENTS:
+            net = bins.astype(np.int16) - 128
+            if np.abs(total := net.sum(0, keepdims=True)).sum() > _ONE_WAY * np.abs(net).sum():
+                views.append(
+                    render_relief(events.cropped(region), framing.size)
+                    if framing.revision == 1
+                    else (total + 128).clip(0, 255).astype(np.uint8)
+                )
+    if not framing.histogram:
+        return views
+    return [np.r_[view, render_histogram(events, region, *view.shape[1:])] for view in views]
+
+
+def split_histogram(
+    windows: Sequence[Planes], framing: Framing
+) -> tuple[Sequence[Planes], Sequence[Planes]]:
+    """The planes for the backbone, and the histograms that follow them in some framings."""
+    if not framing.histogram:
+        return windows, []
+    return [planes[:-2] for planes in windows], [planes[-2:] for planes in windows]
 
 
 def render(events: Events, sensor: Sensor, framing: Framing, box: Box | None = None) -> Planes:
@@ -43,7 +62,7 @@ def render(events: Events, sensor: Sensor, framing: Framing, box: Box | None = N
     recording's, or else their own.
     """
     if framing.style == "reconstruction":
-        return render_bins(*focus(events), framing.size)
+        return render_bins(*_region(events, framing), framing.size)
     if framing.style == "relief":
         return render_relief(events, framing.size)
     own = events.box()
@@ -51,3 +70,8 @@ def render(events: Events, sensor: Sensor, framing: Framing, box: Box | None = N
     if box.x + box.width > sensor.width or box.y + box.height > sensor.height:
         raise ValueError(f"events in {box} lie off a {sensor} sensor")
     return render_paper(events, sensor, box, framing)
+
+
+def _region(events: Events, framing: Framing) -> tuple[Events, Box]:
+    events, region = focus(events)
+    return events, region if framing.revision == 1 else tightened(events, region)

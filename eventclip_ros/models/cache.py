@@ -24,6 +24,10 @@ def cache_folder() -> Path:
     return folder
 
 
+def content_of(planes: NDArray[np.uint8]) -> bytes:
+    return repr(planes.shape).encode() + planes.tobytes()
+
+
 def cached_features(
     encoder: str,
     inputs: Sequence[_Input],

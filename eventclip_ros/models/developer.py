@@ -9,6 +9,7 @@ import torch
 from torch.nn import functional
 
 from eventclip_ros.frames.render import Planes
+from eventclip_ros.models.blur import gaussian_blur
 from eventclip_ros.models.reconstructor import Reconstructor
 from eventclip_ros.models.runtime import Runtime
 from eventclip_ros.spec.framing import BINS, Framing
@@ -17,13 +18,13 @@ WEIGHTS = "reconstruction.safetensors"
 REFERENCES = "references"
 """Begins the names of the reference pictures, which lie among the weights."""
 
-_REVISION = 2
-"""Raise this when the frames change, so that cached features are not taken for theirs."""
 _STRETCH_QUANTILES = (0.01, 0.99)
 # Stretching a nearly flat picture further would make shapes out of nothing.
 _MOST_GAIN = 10.0
 # Up to this ratio of its sides, a picture is squashed to a square.
 _MOST_SQUASH = 2.0
+_RELIEF_BLUR = 0.4
+_RELIEF_SHARE = 0.8
 
 
 def shipped_weights() -> bytes:
@@ -35,7 +36,7 @@ class Developer:
 
     def __init__(self, weights: bytes, runtime: Runtime, framing: Framing) -> None:
         self.weights = weights
-        self.identity = f"{hashlib.sha256(weights).hexdigest()} {framing.fill} {_REVISION}"
+        self.identity = f"{hashlib.sha256(weights).hexdigest()} {framing.fill} r{framing.revision}"
         self._device, self._framing = runtime.device, framing
         tensors = safetensors.torch.load(weights)
         self._references = [
@@ -47,9 +48,9 @@ class Developer:
 
     @torch.inference_mode()
     def develop(self, planes: Planes) -> Planes:
-        """Time bins [BINS, H, W] to a grey frame [1, size, size]. A finished frame stays."""
+        """Time bins [BINS, H, W], or a relief of their sum, to a grey frame [1, size, size]."""
         if len(planes) != BINS:
-            return planes
+            return planes if self._framing.revision == 1 else self._relief(planes)
         bins = torch.tensor(planes, device=self._device)
         if 4 * planes[0].size > self._framing.size**2:
             return self._frame(self._network(bins[None])[0].cpu())
@@ -64,12 +65,23 @@ class Developer:
         """Frames of scenes that show no object in particular."""
         return [self._frame(picture / 255) for group in self._references for picture in group]
 
-    def _frame(self, picture: torch.Tensor) -> Planes:
+    def _relief(self, net: Planes) -> Planes:
+        """ON is dark, since a real sensor's noise is mostly ON where the scene is dark.
+
+        The root keeps a lamp from drowning all else.
+        """
+        counts = torch.tensor(net, dtype=torch.float32) - 128
+        picture = gaussian_blur(-counts.sign() * counts.abs().sqrt() / 4, _RELIEF_BLUR)
+        return self._frame(picture, _RELIEF_SHARE, most_squash=1)
+
+    def _frame(
+        self, picture: torch.Tensor, share: float = 1.0, most_squash: float = _MOST_SQUASH
+    ) -> Planes:
         low, high = np.quantile(picture[0, ::2, ::2].numpy(), _STRETCH_QUANTILES)
         picture = 0.5 + (picture - float(low + high) / 2) / max(float(high - low), 1 / _MOST_GAIN)
         size, aspect = self._framing.size, picture.shape[2] / picture.shape[1]
-        stretch = np.sqrt(aspect / np.clip(aspect, 1 / _MOST_SQUASH, _MOST_SQUASH))
-        side = size * min(np.sqrt(self._framing.fill), stretch, 1 / stretch)
+        stretch = np.sqrt(aspect / np.clip(aspect, 1 / most_squash, most_squash))
+        side = size * min(np.sqrt(share * self._framing.fill), stretch, 1 / stretch)
         height, width = max(round(side / stretch), 1), max(round(side * stretch), 1)
         resized = functional.interpolate(
             picture[None], (height, width), mode="bicubic", antialias=True

@@ -8,9 +8,6 @@ import json
 import logging
 from pathlib import Path
 
-import huggingface_hub
-import open_clip
-
 from eventclip_ros.models.cache import cache_folder
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import ModelError
@@ -29,24 +26,29 @@ def weights_in(folder: Path) -> Path | None:
 def backbone_folder(backbone: str) -> Path:
     """The folder for `NAME/PRETRAINED`, or `backbone` itself if that is one."""
     name, _, pretrained = backbone.partition("/")
+    folder = cache_folder() / "backbones" / f"{name}--{pretrained}"
+    # The files are links into the hub's cache, which may have been emptied since.
+    if weights_in(folder) and all(file.exists() for file in folder.iterdir()):
+        return folder
+    if ((own := Path(backbone).expanduser()) / CONFIG).is_file() and weights_in(own):
+        return own
+    import open_clip
+
     if not (name in open_clip.list_models() and open_clip.get_pretrained_cfg(name, pretrained)):
-        folder = Path(backbone).expanduser()
-        if (folder / CONFIG).is_file() and weights_in(folder):
-            return folder
         tags = ", ".join(open_clip.list_pretrained_tags_by_model(name))
         raise ModelError(
             f"backbone: {backbone!r} is neither open_clip's NAME/PRETRAINED nor a folder with "
             f"{CONFIG} and {_WEIGHTS[0]}.\n"
             + (f"{name} has the weights {tags}." if tags else "See open_clip.list_pretrained().")
         )
-    folder = cache_folder() / "backbones" / f"{name}--{pretrained}"
-    # The files are links into the hub's cache, which may have been emptied since.
-    if not weights_in(folder) or not all(file.exists() for file in folder.iterdir()):
-        _download(name, pretrained, folder)
+    _download(name, pretrained, folder)
     return folder
 
 
 def _download(name: str, pretrained: str, folder: Path) -> None:
+    import huggingface_hub
+    import open_clip
+
     _log.info("Fetching %s/%s, once", name, pretrained)
     model = open_clip.get_model_config(name)
     source = open_clip.get_pretrained_cfg(name, pretrained)

@@ -15,11 +15,11 @@ from eventclip_ros.decision.calibration import (
 )
 from eventclip_ros.frames.render import Planes
 from eventclip_ros.models.backbone import Backbone
-from eventclip_ros.models.cache import Features, cached_features
+from eventclip_ros.models.cache import Features, cached_features, content_of
 from eventclip_ros.models.developer import Developer
-from eventclip_ros.models.heads import Head, direction_of
+from eventclip_ros.models.encoder import Encoder, Parts
+from eventclip_ros.models.heads import Head
 from eventclip_ros.models.text import background_features, label_features
-from eventclip_ros.spec.framing import BINS
 from eventclip_ros.spec.model import ModelSpec
 
 
@@ -32,12 +32,21 @@ class Model:
         backbone: Backbone,
         developer: Developer | None,
         head: Head | None = None,
+        parts: Parts | None = None,
     ) -> None:
         self.spec, self.backbone, self.developer, self.head = spec, backbone, developer, head
+        self.parts = parts or {}
+        self.encoder = Encoder(spec, backbone, developer, self.parts)
         self.zero_shot = Head(label_features(backbone, spec), backbone.logit_scale, spec).eval()
         if developer:
             self.zero_shot.bias = spec.bias_weight * self._mean_logits(developer.reference_frames())
         self._background = background_features(backbone, spec)
+
+    def remade(
+        self, spec: ModelSpec, head: Head | None = None, parts: Parts | None = None
+    ) -> "Model":
+        """Another model on this backbone and reconstruction."""
+        return Model(spec, self.backbone, self.developer, head, parts)
 
     @torch.no_grad()
     def _mean_logits(self, frames: Sequence[Planes]) -> Tensor:
@@ -51,31 +60,18 @@ class Model:
         )
         return self.zero_shot(torch.tensor(np.stack(features))[:, None]).mean(0)
 
-    @property
-    def encoder_identity(self) -> str:
-        """Differs whenever the features of the same planes could."""
-        return f"frames {self.backbone.identity}" + (
-            self.developer.identity if self.developer else ""
-        )
-
     def frames(self, windows: Sequence[Planes]) -> Planes:
         """What the backbone is shown for each window, [T, 1 or 3, size, size]."""
-        return np.stack([self.developer.develop(w) for w in windows] if self.developer else windows)
+        return self.encoder.frames(windows)
 
     def features(self, windows: Sequence[Planes], *, cache: bool = False) -> Features:
         """Features [T, D] of windows. With `cache`, planes that were met before cost nothing."""
-        if not cache:
-            return self.backbone.encode_frames(self.frames(windows))
-        return np.stack(
-            cached_features(
-                self.encoder_identity, windows, content_of, lambda new: [self.features(new)]
-            )
-        )
+        return self.encoder.encode(windows, cache=cache)
 
     @torch.inference_mode()
     def evidence(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For samples [B, T, D]: logits and scaled cosines [B, K], and the background's [B]."""
-        direction = self.backbone.logit_scale * direction_of(features)
+        direction = self.backbone.logit_scale * self.zero_shot.direction(features)
         background = (direction @ self._background.T).logsumexp(-1)
         return self.zero_shot(features), direction @ self.zero_shot.text.T, background
 
@@ -99,12 +95,5 @@ class Model:
 
     def warm_up(self, windows: int = 2) -> None:
         """Pay for torch's lazy set-up before the first real window."""
-        size = self.spec.framing.size
         for _ in range(windows):
-            self.confidences(
-                self.features([np.zeros((BINS if self.developer else 1, size, size), np.uint8)])
-            )
-
-
-def content_of(planes: Planes) -> bytes:
-    return repr(planes.shape).encode() + planes.tobytes()
+            self.confidences(self.features([self.encoder.blank()]))

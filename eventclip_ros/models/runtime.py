@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.settings import Precision
@@ -27,6 +26,10 @@ class Runtime:
     def dtype(self) -> torch.dtype:
         return _DTYPES[self.precision]
 
+    def autocast(self) -> torch.autocast:
+        """Runs fp32 weights at this precision."""
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
     @classmethod
     def choose(cls, device: str = "auto", precision: Precision = "auto") -> "Runtime":
         if device == "auto":
@@ -47,36 +50,8 @@ class Runtime:
 def cpu_has_bf16() -> bool:
     """Whether bf16 is in the hardware. torch also emulates it, more slowly than fp32."""
     flags = set(Path("/proc/cpuinfo").read_text().split())
-    return bool(flags & {"avx512_bf16", "amx_bf16", "bf16"}) and _onednn_has_bf16()
+    return bool(flags & {"avx512_bf16", "amx_bf16", "bf16"}) and onednn_has_bf16()
 
 
-def _onednn_has_bf16() -> bool:
+def onednn_has_bf16() -> bool:
     return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-
-
-class _PackedLinear(nn.Module):
-    """A linear layer with its weights in oneDNN's layout, which torch rebuilds on every call."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 196)
-        self.bias = linear.bias
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        y: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
-            x, self.weight, self.bias, "none", [], ""
-        )
-        return y
-
-
-def prepare_for_inference(tower: nn.Module, runtime: Runtime) -> nn.Module:
-    """Move and convert a tower in place. It cannot be trained afterwards."""
-    tower.to(runtime.device, runtime.dtype).eval().requires_grad_(False)
-    # Other architectures may read a layer's weights instead of calling it.
-    plain_vit = type(getattr(tower, "trunk", tower)).__name__ == "VisionTransformer"
-    if plain_vit and str(runtime) == "cpu bf16" and _onednn_has_bf16():
-        for module in list(tower.modules()):
-            for name, child in module.named_children():
-                if type(child) is nn.Linear:
-                    setattr(module, name, _PackedLinear(child))
-    return tower

@@ -10,8 +10,10 @@ import torch
 from eventclip_ros.models.backbone import Backbone
 from eventclip_ros.models.developer import WEIGHTS, Developer, shipped_weights
 from eventclip_ros.models.download import backbone_folder
+from eventclip_ros.models.encoder import TOWER, Parts
 from eventclip_ros.models.heads import Head
 from eventclip_ros.models.model import Model
+from eventclip_ros.models.partner import CNN_FILE, ONNX_FILE
 from eventclip_ros.models.runtime import Runtime
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import ModelError
@@ -21,6 +23,7 @@ from eventclip_ros.spec.folder import (
     FolderSpec,
     check_replaceable,
     checksum,
+    stored_framing,
     verify_files,
 )
 from eventclip_ros.spec.model import ModelSpec
@@ -28,6 +31,7 @@ from eventclip_ros.spec.settings import RecognizerSettings
 
 _HEAD = "head.safetensors"
 _BACKBONE = "backbone"
+_PARTS = (TOWER, CNN_FILE, ONNX_FILE)
 
 
 def load_model(settings: RecognizerSettings, *, reuse: Backbone | None = None) -> Model:
@@ -64,11 +68,15 @@ def load_model(settings: RecognizerSettings, *, reuse: Backbone | None = None) -
         if folder and isinstance(spec, FolderSpec) and spec.head
         else None
     )
-    return Model(spec, backbone, developer, head)
+    stored = spec.checksums if isinstance(spec, FolderSpec) else {}
+    parts = {name: (folder / name).read_bytes() for name in _PARTS if folder and name in stored}
+    return Model(spec, backbone, developer, head, parts)
 
 
-def save_model(model: Model, folder: Path, *, pack: bool = False) -> None:
-    """Write a folder, whole or not at all. A model that came packed stays packed."""
+def save_model(
+    model: Model, folder: Path, *, pack: bool = False, notes: Parts | None = None
+) -> None:
+    """Write a folder, whole or not at all, with `notes` for people. Packed models stay packed."""
     check_replaceable(folder)
     spec, source = model.spec, model.backbone.folder
     fingerprint = (
@@ -78,6 +86,8 @@ def save_model(model: Model, folder: Path, *, pack: bool = False) -> None:
         draft.mkdir()
         if model.developer:
             (draft / WEIGHTS).write_bytes(model.developer.weights)
+        for name, content in {**model.parts, **(notes or {})}.items():
+            (draft / name).write_bytes(content)
         if model.head:
             tensors = {
                 name: tensor.contiguous() for name, tensor in model.head.state_dict().items()
@@ -116,13 +126,10 @@ def _read_head(file: Path, spec: FolderSpec, backbone: Backbone) -> Head:
     with safetensors.safe_open(file, "pt") as stored:
         metadata = stored.metadata() or {}
     for what, expected in _trained_for(spec, spec.backbone_fingerprint).items():
-        # A later release may add fields to a framing, with defaults that keep its meaning.
         given = metadata.get(what, "{}")
-        if (
-            spec.framing.model_validate_json(given).model_dump_json()
-            if what == "framing"
-            else given
-        ) != expected:
+        if what == "framing":  # A later release may add fields, whose defaults keep its meaning.
+            given = stored_framing(json.loads(given)).model_dump_json()
+        if given != expected:
             raise ModelError(
                 f"model: {file} was trained with other {what} than {DESCRIPTION} names"
             )

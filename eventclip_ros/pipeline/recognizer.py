@@ -31,8 +31,9 @@ class Recognizer:
         elif self._cache:
             self._frame, features = None, self.model.features([window.planes], cache=True)[0]
         else:
-            self._frame = self.model.frames([window.planes])[0]
-            features = self.model.backbone.encode_frames(self._frame[None])[0]
+            frames = self.model.frames([window.planes])
+            self._frame = frames[0]
+            features = self.model.encoder.encode([window.planes], frames=frames)[0]
         self._recent.append((window, features))
         while not self._belongs(self._recent[0][0], window):
             self._recent.popleft()

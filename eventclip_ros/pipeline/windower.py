@@ -13,7 +13,7 @@ from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.events.ticks import TickCutter
 from eventclip_ros.frames.focus import polarity_structure
 from eventclip_ros.frames.quality import judge
-from eventclip_ros.frames.render import render, render_views
+from eventclip_ros.frames.render import render_views
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing, Style
@@ -122,7 +122,7 @@ def compile_kernels() -> None:
         Events.of(np.where(n, n % 19, 99), np.where(n, n % 17, 99), n, n), Sensor(100, 100)
     )
     for style in get_args(Style):
-        render(patch.events, patch.sensor, Framing(style=style))
+        render_views(patch.events, patch.sensor, Framing(style=style, histogram=True))
     list(Windower(WindowerSettings(), Framing()).push(patch))
     judge(patch.events, 1)
     polarity_structure(patch.events)

@@ -46,10 +46,13 @@ class Dataset(NamedTuple):
         return str(sample.path.relative_to(self.root))
 
 
-def find_dataset(folder: Path, splits: tuple[str, ...]) -> Dataset:
-    """List a set. If the folder holds several, `splits` says which names are meant, best first."""
+def find_dataset(folder: Path, splits: tuple[str, ...], *, strays: bool = False) -> Dataset:
+    """List a set. If the folder holds several, `splits` says which names are meant, best first.
+
+    With `strays`, the caller has a use for recordings that are in no label's folder.
+    """
     root = _root_in(folder, splits)
-    folders = [entry for entry in visible_in(root) if entry.is_dir()]
+    folders = list(_subfolders(root))
     labels = _labels_of([entry.name for entry in folders])
     # Whatever is not a picture or a video counts, so that a file we cannot read is reported.
     samples = [
@@ -60,8 +63,8 @@ def find_dataset(folder: Path, splits: tuple[str, ...]) -> Dataset:
     ]
     if not samples:
         raise RecordingError(f"{folder} holds no recordings laid out as <label>/<recording>")
-    if strays := [entry.name for entry in visible_in(root) if _is_recording(entry)]:
-        _log.warning("Left out, since they are in no label's folder: %s", ", ".join(strays))
+    if not strays and (left := [entry.name for entry in recordings_in(root)]):
+        _log.warning("Left out, since they are in no label's folder: %s", ", ".join(left))
     return Dataset(root, tuple(dict.fromkeys(labels.values())), samples)
 
 
@@ -72,6 +75,17 @@ def visible_in(folder: Path) -> list[Path]:
 
 def is_bag_folder(path: Path) -> bool:
     return (path / "metadata.yaml").is_file()
+
+
+def recordings_in(path: Path) -> list[Path]:
+    """A recording itself, or those that lie directly in a folder."""
+    if path.is_file() or is_bag_folder(path):
+        return [path]
+    return [entry for entry in visible_in(path) if _is_recording(entry)]
+
+
+def has_label_folders(path: Path) -> bool:
+    return path.is_dir() and not is_bag_folder(path) and bool(_sets_in(path, 2))
 
 
 def _is_recording(entry: Path) -> bool:

@@ -49,20 +49,29 @@ def between(recording: Recording, start_s: float, end_s: float | None) -> Iterat
 def save_lesson(chunks: Iterable[Chunk], folder: Path, settings: WindowerSettings) -> list[Path]:
     """Store each half second in which something moves as an `.npz`. Nothing is overwritten."""
     name, saved = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}", []  # type: ignore[var-annotated]
-    for shot in _shots(chunks):
-        denoiser = Denoiser(shot.sensor, support_us=settings.support_us)
-        clean = denoiser.filter(shot.events)
-        if judge(clean, settings.min_events, denoiser.flicker_during(clean)) == "moving":
-            x, y, on, t_us = shot.events.columns
-            saved.append(folder / f"{name}-{len(saved):03}.npz")
-            with draft_of(saved[-1]) as draft:
-                width, height = shot.sensor
-                np.savez_compressed(draft, x=x, y=y, p=on, t_us=t_us, width=width, height=height)
+    for shot in moving_shots(chunks, settings):
+        saved.append(folder / f"{name}-{len(saved):03}.npz")
+        write_shot(shot, saved[-1])
     if not saved:
         raise RecordingError(
             "nothing moved in that time, so nothing was stored.\nMove the object or the camera."
         )
     return saved
+
+
+def moving_shots(chunks: Iterable[Chunk], settings: WindowerSettings) -> Iterator[Chunk]:
+    """Each half second in which something moves."""
+    for shot in _shots(chunks):
+        denoiser = Denoiser(shot.sensor, support_us=settings.support_us)
+        clean = denoiser.filter(shot.events)
+        if judge(clean, settings.min_events, denoiser.flicker_during(clean)) == "moving":
+            yield shot
+
+
+def write_shot(shot: Chunk, file: Path) -> None:
+    (x, y, on, t_us), (width, height) = shot.events.columns, shot.sensor
+    with draft_of(file) as draft:
+        np.savez_compressed(draft, x=x, y=y, p=on, t_us=t_us, width=width, height=height)
 
 
 def _shots(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -79,4 +88,5 @@ def _shots(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 
     for _, group in itertools.groupby(pieces(), key=lambda piece: piece[0]):
         own = [chunk for _, chunk in group]
-        yield Chunk.of(Events.join([chunk.events for chunk in own]), own[0].sensor)
+        shot = Chunk.of(Events.join([chunk.events for chunk in own]), own[0].sensor)
+        yield replace(shot, stamp_ns=own[0].stamp_ns + 1000 * (shot.start_us - own[0].start_us))

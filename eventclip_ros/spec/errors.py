@@ -8,6 +8,8 @@ REFUSED = 2
 _EXTRAS = {
     "recordings": ("rosbags", "mcap", "zstandard", "lz4", "faery", "h5py", "hdf5plugin", "av"),
     "report": ("matplotlib",),
+    "train": ("peft",),
+    "onnx": ("onnx", "onnxruntime"),
     "demo": ("skimage", "scipy"),
 }
 _ROS_MODULES = ("rclpy", "event_camera_msgs", "vision_msgs", "sensor_msgs", "diagnostic_msgs")

@@ -2,20 +2,22 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from eventclip_ros.spec.errors import ModelError, SettingError
+from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.model import ModelSpec
 
 DESCRIPTION = "model.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class FolderSpec(ModelSpec):
     """A model's description, and what ties it to the files beside it."""
 
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     backbone_fingerprint: str
     checksums: dict[str, str]
     """SHA-256 of every other file, by its path within the folder."""
@@ -24,14 +26,20 @@ class FolderSpec(ModelSpec):
 def read_description(folder: Path) -> FolderSpec:
     try:
         values = json.loads((folder / DESCRIPTION).read_bytes())
-        if (version := values["format_version"]) != FORMAT_VERSION:
+        if (version := values["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise ModelError(
-                f"model: {folder} has format version {version}, and this release reads "
+                f"model: {folder} has format version {version}, and this release reads 1 to "
                 f"{FORMAT_VERSION}.\nUpgrade eventclip_ros."
             )
+        values["framing"] = stored_framing(values["framing"])
         return FolderSpec.parse(values)
     except (OSError, ValueError, KeyError, TypeError, SettingError) as error:
         raise ModelError(f"model: {folder / DESCRIPTION} is not valid: {error}") from error
+
+
+def stored_framing(values: Mapping[str, Any]) -> Framing:
+    """Format 1 has no revision, and means the first."""
+    return Framing.parse({"revision": 1, **values})
 
 
 def checksum(file: Path) -> str:

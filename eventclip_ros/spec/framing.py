@@ -42,6 +42,10 @@ class Framing(Spec):
     least_sensor: Sensor = Field(
         default=Sensor(1, 1), description="The paper's styles pad a smaller sensor to this size."
     )
+    histogram: bool = Field(default=False, description="Whether ON and OFF counts come last.")
+    revision: Literal[1, 2] = Field(
+        default=2, description="Of the reconstruction's frames. A model keeps the one it has."
+    )
 
     def events_per_window(self, sensor: Sensor) -> int:
         if not self.follows_sensor:

@@ -9,7 +9,11 @@ from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.labels import EVERYDAY_LABELS, as_words
 from eventclip_ros.spec.sensor import Sensor
 
-Method = Literal["text", "visual", "joint", "mlp", "discriminant"]
+Adapter = Literal["blend", "text", "visual", "joint", "mlp", "discriminant"]
+"""The heads that train on a frozen encoder's features."""
+Method = Literal[Adapter, "finetune", "self-train", "cnn", "ensemble"]
+
+ONNX = "onnx"
 
 
 class Calibration(Spec):
@@ -26,6 +30,13 @@ class Calibration(Spec):
     familiar: float = Field(default=0.95, description="Cosine that different things seldom reach.")
 
 
+class Tap(Spec):
+    """Patch tokens that follow a frame's features, averaged over the cells of a grid."""
+
+    layers: int = Field(ge=1, description="After so many layers, or the last if there are fewer.")
+    grid: int = Field(ge=1, description="Cells a side, or the patches themselves if fewer.")
+
+
 class HeadSpec(Spec):
     """A trained head."""
 
@@ -34,6 +45,14 @@ class HeadSpec(Spec):
     alpha: float = Field(default=1.0, ge=0, le=1, description="Share of the plain features.")
     temperature: float = Field(default=1.0, gt=0)
     familiar: float = 1.0
+    adapter: Adapter | None = Field(default=None, description="Where the method is none itself.")
+    tapped: int = Field(default=0, ge=0, description="Features of the tap that a blend reads.")
+    partner: str = Field(default="", description="In an ensemble: a timm model's name, or onnx.")
+    partner_weight: float = Field(default=0.0, ge=0, le=1)
+
+    @property
+    def kind(self) -> str:
+        return self.adapter or self.method
 
 
 class ModelSpec(Spec):
@@ -53,7 +72,12 @@ class ModelSpec(Spec):
     )
     bias_weight: float = Field(default=0.3, description="Share of its bias that a label loses.")
     calibration: Calibration = Calibration()
+    tap: Tap | None = None
     head: HeadSpec | None = None
+
+    def untrained(self) -> "ModelSpec":
+        """Without the head, and what was there for its sake."""
+        return self.changed(head=None, tap=None, framing=self.framing.changed(histogram=False))
 
     @property
     def trained_labels(self) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ from pydantic import Field, field_validator
 from eventclip_ros.spec.base import Spec
 from eventclip_ros.spec.choice import ModelChoice
 from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing
-from eventclip_ros.spec.model import Method
 from eventclip_ros.spec.sensor import MAX_SIDE, Box, Sensor
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
@@ -146,16 +145,6 @@ class LabelSettings(Spec):
         """The confidences at which a label is gained and lost."""
         enter = self.enter_confidence or models_own
         return enter, enter * self.exit_ratio
-
-
-class TrainSettings(Spec):
-    """Options of `eventclip train`."""
-
-    method: Method | Literal["auto"] = "auto"
-    shots: int | None = Field(default=None, ge=1)
-    seed: int = Field(default=0, ge=0, lt=2**63)
-    views: int = Field(default=2, ge=1, le=100)
-    epochs: int | None = Field(default=None, ge=1)
 
 
 NODE_SETTINGS: dict[str, type[Spec]] = {

@@ -15,14 +15,9 @@ _MOST_SHIFT = 1 / 12
 _BACKGROUND = {"grey": 255, "red-blue": 255, "grey-on-black": 0}
 
 
-def augmented_frames(cut: Cut, model: Model, view: int, seed: int) -> Planes:
-    """Two of a sample's windows, as frames [T, C, size, size] that share one augmentation.
-
-    Views 1, 2 and 3 are mirrored, reversed and both, and so on, so that a few views cover all.
-    """
-    random, framing = np.random.default_rng([seed, view]), model.spec.framing
-    windows = [cut.windows[i] for i in sorted(random.permutation(len(cut.windows))[:2])]
-    box, width = cut.box, cut.sensor.width
+def flipped(cut: Cut, view: int) -> Cut:
+    """Views 1, 2 and 3 are mirrored, reversed and both, and so on."""
+    windows, box, width = cut.windows, cut.box, cut.sensor.width
     if view & 1:
         windows = [Events.of(width - 1 - w.x, w.y, w.on, w.t_us) for w in windows]
         box = Box(width - box.x - box.width, *box[1:])
@@ -30,7 +25,14 @@ def augmented_frames(cut: Cut, model: Model, view: int, seed: int) -> Planes:
         windows = [
             Events.of(w.x[::-1], w.y[::-1], 1 - w.on[::-1], -w.t_us[::-1]) for w in windows[::-1]
         ]
-    frames = model.frames(Cut(windows, box, cut.sensor).planes(framing))
+    return Cut(windows, box, cut.sensor)
+
+
+def augmented_frames(cut: Cut, model: Model, view: int, seed: int) -> Planes:
+    """Two of a sample's windows, flipped, as frames [T, C, size, size] that share a distortion."""
+    random, framing = np.random.default_rng([seed, view]), model.spec.framing
+    windows = [cut.windows[i] for i in sorted(random.permutation(len(cut.windows))[:2])]
+    frames = model.frames(flipped(cut._replace(windows=windows), view).planes(framing))
 
     fill, smooth = _BACKGROUND.get(framing.style, 128), v2.InterpolationMode.BILINEAR
     change = v2.Compose(
@@ -40,5 +42,5 @@ def augmented_frames(cut: Cut, model: Model, view: int, seed: int) -> Planes:
         ]
     )
     with torch.random.fork_rng([]):
-        torch.manual_seed(int(random.integers(1 << 62)))
+        torch.default_generator.manual_seed(int(random.integers(1 << 62)))
         return change(torch.from_numpy(frames)).numpy()

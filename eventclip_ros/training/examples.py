@@ -1,21 +1,22 @@
 """A labelled set as cached features, with augmented views of each recording."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from eventclip_ros.evaluation.progress import tracked
-from eventclip_ros.models.cache import Features, cached_features
-from eventclip_ros.models.heads import direction_of
-from eventclip_ros.models.model import Model, content_of
-from eventclip_ros.pipeline.sample import cut_sample
+from eventclip_ros.frames.render import Planes
+from eventclip_ros.models.cache import Features, cached_features, content_of
+from eventclip_ros.models.model import Model
+from eventclip_ros.pipeline.sample import Cut, cut_sample
 from eventclip_ros.recordings.dataset import Sample
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.training.augment import augmented_frames
+from eventclip_ros.training.augment import augmented_frames, flipped
+from eventclip_ros.training.run import Run
 
 
 class Examples(NamedTuple):
@@ -31,9 +32,13 @@ class Examples(NamedTuple):
     def subset(self, which: Tensor) -> "Examples":
         return Examples(self.features[which], self.windows[which], self.targets[which])
 
-    def directions(self) -> Tensor:
-        """[N, V, D]. The padding is zeros, which have no direction."""
-        return direction_of(self.features)
+    @classmethod
+    def of(cls, encoded: Sequence[Sequence[Features | Tensor]], targets: Tensor) -> "Examples":
+        """From each recording's views, each [T, D]."""
+        windows = torch.tensor([[len(view) for view in own] for own in encoded])
+        flat = [torch.tensor(np.asarray(view)) for own in encoded for view in own]
+        features = torch.nn.utils.rnn.pad_sequence(flat, batch_first=True)
+        return cls(features.unflatten(0, windows.shape), windows, targets)
 
     def draw(self, which: Tensor) -> Tensor:
         """For each recording, two random windows of one random view, in their order: [B, 2, D]."""
@@ -43,42 +48,66 @@ class Examples(NamedTuple):
         second = (first + 1 + (torch.rand(count.shape) * (count - 1)).long()) % count
         return self.features[which[:, None], view[:, None], torch.cat([first, second], 1).sort()[0]]
 
-    def batches(self) -> Iterator[tuple[Tensor, Tensor]]:
-        """The plain recordings, in groups of as many windows: their indices, and [B, T, D]."""
-        for count in self.windows[:, 0].unique():
-            (which,) = torch.where(self.windows[:, 0] == count)
-            yield which, self.features[which, 0, :count]
+    def batches(self, view: int = 0) -> Iterator[tuple[Tensor, Tensor]]:
+        """One view of the recordings, in groups of as many windows: their indices, and [B, T, D]."""
+        for count in self.windows[:, view].unique():
+            (which,) = torch.where(self.windows[:, view] == count)
+            yield which, self.features[which, view, :count]
+
+    @torch.no_grad()
+    def apply(self, function: Callable[[Tensor], Tensor], view: int = 0) -> Tensor:
+        """A function of samples [B, T, D], for all recordings."""
+        rows, results = zip(*((i, function(x)) for i, x in self.batches(view)), strict=True)
+        return torch.cat(results)[torch.cat(rows).argsort()]
+
+
+def targets_of(samples: Sequence[Sample], model: Model) -> Tensor:
+    """-1 for a recording without a label."""
+    target_of = {label: index for index, label in enumerate(model.spec.labels)} | {"": -1}
+    return torch.tensor([target_of[sample.label] for sample in samples])
+
+
+def cut_of(sample: Sample, model: Model, options: ReadOptions | None) -> Cut:
+    return cut_sample(open_recording(sample.path, options), model.spec.framing)
 
 
 def load_examples(
-    samples: Sequence[Sample], model: Model, views: int, options: ReadOptions | None = None
+    samples: Sequence[Sample],
+    model: Model,
+    views: int,
+    options: ReadOptions | None = None,
+    run: Run = Run(),  # noqa: B008 (immutable)
+    *,
+    distorted: bool = True,
 ) -> Examples:
-    """`views` augmented ones come beside the plain one. They are the same for every seed."""
-    encoded = [_encode(sample, model, views, options) for sample in tracked("Encoding", samples)]
-    windows = torch.tensor([[len(view) for view in own] for own in encoded])
-    flat = [torch.tensor(view) for own in encoded for view in own]
-    features = torch.nn.utils.rnn.pad_sequence(flat, batch_first=True).unflatten(0, windows.shape)
-    target_of = {label: index for index, label in enumerate(model.spec.labels)}
-    return Examples(
-        features, windows, torch.tensor([target_of[sample.label] for sample in samples])
-    )
+    """`views` more come beside the plain one. They are the same for every seed.
+
+    Unless they are `distorted` they are only flipped, which gives three at most.
+    """
+
+    def encode(sample: Sample) -> list[Features]:
+        cut, framing = cut_of(sample, model, options), model.spec.framing
+        if distorted:
+            return _distorted(cut, model, views)
+        cuts = (flipped(cut, view) for view in range(min(views, 3) + 1))
+        return [model.features(own.planes(framing), cache=True) for own in cuts]
+
+    return Examples.of(run.each("Encoding", samples, encode), targets_of(samples, model))
 
 
-def _encode(
-    sample: Sample, model: Model, views: int, options: ReadOptions | None
-) -> list[Features]:
-    cut = cut_sample(open_recording(sample.path, options), model.spec.framing)
+def seed_of(planes: Sequence[Planes]) -> int:
+    return int.from_bytes(hashlib.sha256(b"".join(map(content_of, planes))).digest()[:16], "little")
+
+
+def _distorted(cut: Cut, model: Model, views: int) -> list[Features]:
     planes = cut.planes(model.spec.framing)
-    plain = model.features(planes, cache=True)
-    digest = hashlib.sha256(b"".join(map(content_of, planes))).digest()
+    plain, seed = model.features(planes, cache=True), seed_of(planes)
 
     def encode(new: Sequence[int]) -> Iterator[Features]:
         for view in new:
-            frames = augmented_frames(cut, model, view, int.from_bytes(digest[:8], "little"))
-            yield model.backbone.encode_frames(frames).reshape(1, -1)
+            frames = augmented_frames(cut, model, view, seed)
+            yield model.backbone.encode_frames(frames, model.spec.tap).reshape(1, -1)
 
-    identity = f"augmented {model.encoder_identity}"
-    others = cached_features(
-        identity, range(1, views + 1), lambda view: digest + bytes([view]), encode
-    )
+    identity = f"augmented {model.encoder.identity} {seed}"
+    others = cached_features(identity, range(1, views + 1), lambda view: bytes([view]), encode)
     return [plain, *(view.reshape(-1, plain.shape[1]) for view in others)]

@@ -1,14 +1,21 @@
 """The training loop."""
 
+import logging
 import math
+import time
 from collections.abc import Callable, Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from eventclip_ros.evaluation.progress import tracked
+from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import ModelError
+from eventclip_ros.training.checkpoint import State
+from eventclip_ros.training.run import Run, digest
+
+_log = logging.getLogger(__name__)
 
 
 def warm_cosine(step: int, steps: int) -> float:
@@ -19,22 +26,66 @@ def warm_cosine(step: int, steps: int) -> float:
     return (1 + math.cos(math.pi * (step - warm) / max(steps - warm, 1))) / 2
 
 
+def batches(run: Run, what: str, rows: Tensor, size: int) -> Callable[[int], Tensor]:
+    """From a step's number to this process's part of its batch. Each epoch has every row once."""
+    per_epoch = math.ceil(len(rows) / size)
+
+    def batch_at(step: int) -> Tensor:
+        epoch, index = divmod(step, per_epoch)
+        with run.seeded(what, "epoch", epoch):
+            batch = rows[torch.randperm(len(rows)).tensor_split(per_epoch)[index]]
+        return batch[run.team.rank % len(batch) :: run.team.size]
+
+    return batch_at
+
+
 def optimise(
+    run: Run,
     what: str,
+    module: nn.Module,
     optimisers: Sequence[Optimizer],
     loss_at: Callable[[int], Tensor],
     steps: int,
     schedule: Callable[[int, int], float] = warm_cosine,
 ) -> None:
-    """Lower the loss of each step's batch. `schedule` scales the optimisers' learning rates."""
-    rates = [
-        torch.optim.lr_scheduler.LambdaLR(o, lambda step: schedule(step, steps)) for o in optimisers
-    ]
-    for step in tracked(what, range(steps)):
-        if not (loss := loss_at(step)).isfinite():
+    """Lower the loss of each step's batch. `schedule` scales the optimisers' learning rates.
+
+    `what` names this optimisation within the run. A step's random numbers depend on its number
+    alone, so a resumed run ends with the weights of one that was never stopped.
+    """
+    team, file = run.team, run.folder and run.folder / f"{digest(run.seed, what)}.safetensors"
+    scaler = torch.amp.GradScaler(run.runtime.device.type, enabled=run.runtime.precision == "fp16")
+    state = State(module, optimisers, scaler)
+    saved = team.broadcast(file.read_bytes() if file and team.leads and file.exists() else b"")
+    first, saved_s = state.restore(saved) if saved else 0, time.monotonic()
+    if first and team.leads:
+        _log.info("%s: resuming after step %d of %d", what, first, steps)
+    groups = [(g, g["lr"]) for optimiser in optimisers for g in optimiser.param_groups]
+    trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
+
+    module.train()
+    for step in tracked(what, range(first, steps), shown=team.leads):
+        with run.seeded(what, step, team.rank), run.runtime.autocast():
+            loss = loss_at(step)
+        if not loss.isfinite():
             raise ModelError(f"{what}: the loss is no longer finite at step {step}")
-        loss.backward()
-        for optimiser, rate in zip(optimisers, rates, strict=True):
-            optimiser.step()
+        scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+        if team.size > 1:
+            for parameter in trained:  # A part that only some processes used in this step.
+                if parameter.grad is None:
+                    parameter.grad = torch.zeros_like(parameter)
+            team.average([parameter.grad for parameter in trained])  # type: ignore[misc]
+        for group, rate in groups:
+            group["lr"] = rate * schedule(step, steps)
+        for optimiser in optimisers:
+            scaler.step(optimiser)
             optimiser.zero_grad()
-            rate.step()
+        scaler.update()
+        due = time.monotonic() - saved_s >= run.save_every_s
+        if file and team.leads and (due or (step == steps - 1 and file.exists())):
+            with draft_of(file) as draft:
+                draft.write_bytes(state.to_bytes(step + 1))
+            saved_s = time.monotonic()
+    for buffer in module.buffers():  # Each process has its own running statistics.
+        team.follow(buffer)
+    module.eval()

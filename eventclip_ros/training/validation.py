@@ -1,5 +1,6 @@
 """Cross-validation over recordings: how strongly to adapt, and how far to trust the result."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from eventclip_ros.decision.calibration import familiarity, zero_shot_confidence
 from eventclip_ros.models.heads import Head
 from eventclip_ros.models.model import Model
 from eventclip_ros.training.examples import Examples
-from eventclip_ros.training.recipes import Recipe, fit, weakened
+from eventclip_ros.training.recipes import RECIPES, Recipe, fit, weakened
+from eventclip_ros.training.run import Run
 
 _FOLDS = 3
 # A few recordings that are all told apart would otherwise ask for boundless confidence.
@@ -31,35 +33,57 @@ class Choice(NamedTuple):
     zero_shot_top1: float | None = None
 
 
-@torch.no_grad()
+class HeldOut(NamedTuple):
+    """What S candidate heads say of N recordings that none of them was trained on."""
+
+    logits: Tensor
+    """[N, S, K]. The first candidate is zero-shot."""
+    targets: Tensor
+    similarity: Tensor
+    by_text: Tensor
+    """The chance that the text gives the trained labels together."""
+
+
+def hold_out(model: Model, heads: Sequence[Head], examples: Examples) -> HeldOut:
+    def by_text(features: Tensor) -> Tensor:
+        logits, matches, background = model.evidence(features)
+        chances = zero_shot_confidences(
+            logits, matches.amax(-1), background, model.spec.calibration
+        )
+        return torch.tensor(chances[:, : len(heads[0].text)].sum(-1))
+
+    return HeldOut(
+        torch.stack([examples.apply(head) for head in heads], 1),
+        examples.targets,
+        examples.apply(heads[-1].similarity),
+        examples.apply(by_text),
+    )
+
+
 def cross_validate(
-    model: Model, start: Head, examples: Examples, recipe: Recipe, epochs: int | None
+    run: Run, model: Model, start: Head, examples: Examples, kind: str, epochs: int | None
+) -> Choice:
+    recipe, folds, results = RECIPES[kind], deal(run, examples.targets, _FOLDS), []
+    for fold in folds[folds >= 0].unique():
+        head = fit(run, f"Fold {fold + 1}", start, examples.subset(folds != fold), kind, epochs)
+        heads = [weakened(head, start, strength) for strength in recipe.strengths]
+        results.append(hold_out(model, heads, examples.subset(folds == fold)))
+    return choose(model, results, recipe.strengths, recipe.prior_strength, recipe.default_strength)
+
+
+def choose(
+    model: Model,
+    results: Sequence[HeldOut],
+    strengths: Sequence[float],
+    prior: float,
+    default: float,
 ) -> Choice:
     """With one recording of each label there is nothing to hold out, and the defaults stand."""
-    calibration, folds = model.spec.calibration, _deal(examples.targets)
-    if not (held := folds >= 0).any():
-        return Choice(recipe.default_strength, calibration.temperature, calibration.familiar)
-    logits = torch.zeros(len(recipe.strengths), len(folds), len(start.text))
-    similarity, by_text = torch.zeros(len(folds)), np.zeros(len(folds))
-    for fold in folds[held].unique():
-        with torch.enable_grad():
-            head = fit(
-                start,
-                examples.subset(folds != fold),
-                recipe,
-                epochs=epochs,
-                what=f"Fold {fold + 1}",
-            )
-        heads = [weakened(head, start, strength) for strength in recipe.strengths]
-        (rows,) = torch.where(folds == fold)
-        for which, features in examples.subset(rows).batches():
-            logits[:, rows[which]] = torch.stack([each(features) for each in heads])
-            similarity[rows[which]] = head.similarity(features)
-            plain, matches, background = model.evidence(features)
-            confidences = zero_shot_confidences(plain, matches.amax(-1), background, calibration)
-            by_text[rows[which].numpy()] = confidences[:, : len(start.text)].sum(-1)
-
-    logits, targets = logits[:, held], examples.targets[held]
+    calibration = model.spec.calibration
+    if not results:
+        return Choice(default, calibration.temperature, calibration.familiar)
+    logits, targets, similarity, by_text = map(torch.cat, zip(*results, strict=True))
+    logits = logits.transpose(0, 1)
     smoothing = _DOUBTFUL_RECORDINGS / (len(targets) + 1)
     losses = torch.stack(
         [
@@ -73,11 +97,12 @@ def cross_validate(
         ]
     )
     temperature = losses.mean(2).argmin(1)
-    best = _weakest_of_the_best(losses[torch.arange(len(losses)), temperature])
+    good = _as_good_as_the_best(losses[torch.arange(len(losses)), temperature])
+    best = min(good, key=lambda index: abs(strengths[index] - prior))
     top1 = (logits.argmax(-1) == targets).double().mean(1)
-    familiar = _familiar(similarity[held].numpy(), by_text[held.numpy()], calibration.familiar)
+    familiar = _familiar(similarity.numpy(), by_text.numpy(), calibration.familiar)
     return Choice(
-        recipe.strengths[best],
+        strengths[best],
         _TEMPERATURES[temperature[best]],
         familiar,
         float(top1[best]),
@@ -102,23 +127,24 @@ def strong_enough(
     return strength
 
 
-def _weakest_of_the_best(losses: Tensor) -> int:
-    """From losses [strengths, N]: the first strength within one standard error of the best.
+def _as_good_as_the_best(losses: Tensor) -> list[int]:
+    """From losses [strengths, N]: those within one standard error of the best.
 
-    A few recordings often favour a strong adaptation by chance, and zero-shot is the safe side.
+    A few recordings often favour an extreme by chance.
     """
     excess = losses - losses[losses.mean(1).argmin()]
     error = excess.std(1, correction=0) / excess.shape[1] ** 0.5
-    return int((excess.mean(1) <= error).int().argmax())
+    return torch.where(excess.mean(1) <= error)[0].tolist()
 
 
-def _deal(targets: Tensor) -> Tensor:
-    """A fold for each recording, even within each label. -1 for a label's only one."""
+def deal(run: Run, targets: Tensor, count: int) -> Tensor:
+    """One of `count` folds for each recording, even within each label. -1 for a label's only one."""
     folds = torch.full_like(targets, -1)
-    for target in targets.unique():
-        (own,) = torch.where(targets == target)
-        if len(own) > 1:
-            folds[own[torch.randperm(len(own))]] = (torch.arange(len(own)) + target) % _FOLDS
+    with run.seeded("folds"):
+        for target in targets.unique():
+            (own,) = torch.where(targets == target)
+            if len(own) > 1:
+                folds[own[torch.randperm(len(own))]] = (torch.arange(len(own)) + target) % count
     return folds
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eventclip_ros.models.backbone import map_clip
+from eventclip_ros.models.clip import map_clip
 from eventclip_ros.models.download import backbone_folder
 from eventclip_ros.spec.model import PRESETS
 

@@ -1,4 +1,4 @@
-"""The two stages of training: on pixels, then also on the backbone's features."""
+"""The stages of training: on pixels, then also on the backbone's features, then on faint takes."""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from eventclip_ros.models.reconstructor import Reconstructor
 from eventclip_ros.training.loop import optimise
 from eventclip_ros.training.reconstruction.losses import FeatureLoss, pixel_loss
 from eventclip_ros.training.reconstruction.takes import TakeMaker
+from eventclip_ros.training.run import Run
 
 
 class Stage(NamedTuple):
@@ -22,11 +23,13 @@ class Stage(NamedTuple):
     learning_rate: float
     feature_weight: float
     batches: tuple[tuple[int, int, int], ...]
+    faint: float = 0.0
 
 
 STAGES = (
     Stage("Pixels", 15_000, 2e-3, 0.0, ((24, 64, 1), (12, 96, 1), (8, 128, 1), (5, 160, 1))),
     Stage("Features", 5000, 6e-4, 1.5, ((8, 96, 1), (8, 48, 2), (5, 128, 1), (8, 96, 1))),
+    Stage("Faint", 5500, 6e-4, 1.5, ((8, 48, 2), (6, 64, 2), (8, 96, 1), (5, 128, 1)), 0.35),
 )
 
 
@@ -35,7 +38,8 @@ def train_reconstructor(share: float = 1.0) -> Reconstructor:
     torch.manual_seed(0)
     network = Reconstructor().to(memory_format=torch.channels_last)
     for seed, stage in enumerate(STAGES):
-        _run(network, stage._replace(steps=max(round(share * stage.steps), 1)), TakeMaker(seed))
+        steps = max(round(share * stage.steps), 1)
+        _run(network, stage._replace(steps=steps), TakeMaker(seed, stage.faint))
     return network
 
 
@@ -72,7 +76,8 @@ def _run(network: Reconstructor, stage: Stage, takes: TakeMaker) -> None:
     def schedule(step: int, steps: int) -> float:
         return min((step + 1) / 100, 1, 0.05 + 2 * (1 - step / steps))
 
-    optimise(stage.name, _optimisers(network, stage.learning_rate), loss_at, stage.steps, schedule)
+    optimisers = _optimisers(network, stage.learning_rate)
+    optimise(Run(), stage.name, network, optimisers, loss_at, stage.steps, schedule)
 
 
 def _optimisers(network: Reconstructor, learning_rate: float) -> list[torch.optim.Optimizer]:

@@ -1,0 +1,101 @@
+"""A backbone's image tower, ready to run."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from eventclip_ros.models.cache import cache_folder
+from eventclip_ros.models.kernels import accelerate
+from eventclip_ros.models.runtime import Runtime
+from eventclip_ros.models.vit import Vit, VitShape
+from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.spec.errors import ModelError
+from eventclip_ros.spec.model import Tap
+
+NO_VIT = "this needs a backbone with a plain ViT, as each preset has"
+
+
+class Tower:
+    """A `Vit` where the architecture is one, and else the library's own module."""
+
+    def __init__(self, module: nn.Module, runtime: Runtime, size: int, logit_scale: float) -> None:
+        self.runtime, self.size, self.logit_scale = runtime, size, logit_scale
+        self._module = module.to(runtime.device, runtime.dtype).eval().requires_grad_(False)
+        self.shape = module.shape if isinstance(module, Vit) else None
+        if isinstance(module, Vit):
+            accelerate(module, runtime)
+
+    @property
+    def vit(self) -> Vit:
+        """It cannot be trained: see `trainable_vit`."""
+        if not isinstance(self._module, Vit):
+            raise ModelError(f"backbone: {NO_VIT}")
+        return self._module
+
+    @torch.inference_mode()
+    def encode(self, frames: Tensor, tap: Tap | None = None) -> Tensor:
+        frames = frames.to(self.runtime.device)
+        if tap is None:
+            return self._module(frames)
+        return finish(self.vit, self.vit.stem(frames), 0, tap)
+
+    @torch.inference_mode()
+    def tokens(self, frames: Tensor, layers: int) -> Tensor:
+        return self.vit.tokens(frames.to(self.runtime.device), layers)
+
+
+def finish(vit: Vit, x: Tensor, done: int, tap: Tap | None) -> Tensor:
+    """From the tokens after `done` layers to features [B, D], followed by the tap's tokens."""
+    shape, tapped = vit.shape, []
+    at = min(tap.layers, shape.layers) if tap else None
+    for number, layer in enumerate(vit.layers[done:], done + 1):
+        x = layer(x, vit.pool.needs if at != number == shape.layers else None)
+        if tap and number == at:
+            patches = functional.layer_norm(x[:, -(shape.grid**2) :].float(), [shape.width])
+            picture = patches.transpose(1, 2).unflatten(2, (shape.grid, shape.grid))
+            cells = functional.adaptive_avg_pool2d(picture, min(tap.grid, shape.grid))
+            tapped.append(cells.permute(0, 2, 3, 1).flatten(1))
+    return torch.cat([vit.pool(x).float(), *tapped], 1)
+
+
+def trainable_vit(folder: Path) -> Vit:
+    """In fp32, with all weights frozen at first."""
+    from eventclip_ros.models.clip import ImageTower
+
+    if (vit := ImageTower(folder).as_vit()) is None:
+        raise ModelError(f"backbone: {NO_VIT}")
+    return vit.requires_grad_(False)
+
+
+def load_tower(
+    folder: Path, runtime: Runtime, identity: str, changes: Mapping[str, Tensor] | None = None
+) -> Tower:
+    """The first call converts the tower, and later ones read that without importing open_clip."""
+    file = cache_folder() / "towers" / f"{identity}.safetensors"
+    if not file.exists():
+        from eventclip_ros.models.clip import ImageTower
+
+        own = ImageTower(folder)
+        if (vit := own.as_vit()) is None:
+            return Tower(own, runtime, own.size, own.logit_scale)
+        facts = {"shape": vit.shape.model_dump_json(), "logit_scale": json.dumps(own.logit_scale)}
+        with draft_of(file) as draft:
+            tensors = {k: x.to(runtime.dtype, copy=True) for k, x in vit.state_dict().items()}
+            safetensors.torch.save_file(tensors, draft, facts)
+        del own, vit, tensors
+
+    with safetensors.safe_open(file, "pt") as stored:
+        facts = stored.metadata()
+    with torch.device("meta"):
+        vit = Vit(VitShape.model_validate_json(facts["shape"]))
+    # Copies, since the pages of a mapped file would count towards the process for good.
+    tensors = {name: x.clone() for name, x in safetensors.torch.load_file(file).items()}
+    vit.load_state_dict({**tensors, **(changes or {})}, assign=True)
+    del tensors
+    return Tower(vit, runtime, vit.shape.size, json.loads(facts["logit_scale"]))

@@ -1,0 +1,58 @@
+"""What a training is to learn from, chosen and checked before any model loads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from eventclip_ros.recordings.dataset import Sample, choose_shots, find_dataset, has_label_folders
+from eventclip_ros.recordings.unlabelled import sources_in
+from eventclip_ros.spec.errors import RecordingError, SettingError
+from eventclip_ros.spec.labels import merged
+from eventclip_ros.spec.training import TrainSettings
+
+
+class Syllabus(NamedTuple):
+    """The labels of the samples come first. A sample's label is empty if it is hidden."""
+
+    labels: tuple[str, ...]
+    samples: list[Sample]
+    unlabelled: list[Path]
+
+    def files(self) -> list[Path]:
+        return [*(sample.path for sample in self.samples), *self.unlabelled]
+
+
+def plan_syllabus(
+    data: Path,
+    by_text: Sequence[str],
+    settings: TrainSettings,
+    splits: tuple[str, ...] = ("train",),
+) -> Syllabus:
+    if settings.method == "self-train":
+        return _partly_labelled(data, by_text, settings)
+    dataset = find_dataset(data, splits)
+    samples = choose_shots(dataset, settings.shots, settings.seed)
+    if len(dataset.labels) < 2 and not by_text:
+        raise RecordingError(
+            f"{data} has only the label {dataset.labels[0]}: add another, or give --labels"
+        )
+    return Syllabus(merged(dataset.labels, by_text), samples, [])
+
+
+def _partly_labelled(data: Path, by_text: Sequence[str], settings: TrainSettings) -> Syllabus:
+    """Recordings in a label's folder keep that label, up to the number of shots."""
+    unlabelled = [s for path in (data, settings.unlabelled) if path for s in sources_in(path)]
+    labels, samples = tuple(by_text), []
+    if has_label_folders(data):
+        dataset = find_dataset(data, ("train",), strays=True)
+        kept = set(choose_shots(dataset, settings.shots, settings.seed))
+        samples = [s if s in kept else s._replace(label="") for s in dataset.samples]
+        labels = merged(dataset.labels, by_text)
+    if not unlabelled and all(sample.label for sample in samples):
+        raise RecordingError(
+            f"{data} holds no recording without a label.\n"
+            "Give some with --unlabelled, or hide labels with --shots (0 hides all)."
+        )
+    if len(labels) < 2:
+        raise SettingError("labels: self-train needs two or more, as in --labels cat,mug,person")
+    return Syllabus(labels, samples, unlabelled)

@@ -1,0 +1,54 @@
+"""The options of `eventclip train`."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, model_validator
+
+from eventclip_ros.spec.base import Spec
+from eventclip_ros.spec.model import Adapter, Method
+
+# An option that its method would not read is refused.
+_READ_BY = {
+    "layers": ("finetune",),
+    "lora": ("finetune",),
+    "adapter": ("self-train", "cnn", "ensemble"),
+    "threshold": ("self-train",),
+    "top_k": ("self-train",),
+    "rounds": ("self-train",),
+    "unlabelled": ("self-train",),
+    "cnn": ("cnn", "ensemble"),
+    "partner": ("ensemble",),
+}
+
+
+class TrainSettings(Spec):
+    """`docs/training.md` says what each does."""
+
+    method: Method | Literal["auto"] = "auto"
+    shots: int | None = Field(default=None, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    views: int = Field(default=2, ge=1, le=100)
+    epochs: int | None = Field(default=None, ge=1)
+    save_every_s: float = Field(default=60.0, ge=0)
+    layers: int | None = Field(default=None, ge=1)
+    lora: int = Field(default=0, ge=0, le=256)
+    adapter: Adapter = "blend"
+    threshold: float = Field(default=0.5, ge=0, lt=1)
+    top_k: int = Field(default=100, ge=1)
+    rounds: int = Field(default=3, ge=1, le=20)
+    unlabelled: Path | None = None
+    cnn: str = "resnet18.a1_in1k"
+    partner: Path | None = None
+
+    @model_validator(mode="after")
+    def _check_method(self) -> "TrainSettings":
+        for name, methods in _READ_BY.items():
+            given = getattr(self, name) != type(self).model_fields[name].default
+            if given and self.method not in methods:
+                raise ValueError(
+                    f"--{name.replace('_', '-')} is for --method {' or '.join(methods)}"
+                )
+        if self.shots == 0 and self.method != "self-train":
+            raise ValueError("shots: only --method self-train learns from none")
+        return self

@@ -1,0 +1,64 @@
+"""From a folder of recordings to a model's folder."""
+
+from pathlib import Path
+from typing import Any
+
+from eventclip_ros.evaluation.team import join_team
+from eventclip_ros.models.store import load_model, save_model
+from eventclip_ros.recordings.recording import ReadOptions
+from eventclip_ros.recordings.syllabus import Syllabus
+from eventclip_ros.recordings.unlabelled import unlabelled_samples
+from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.spec.training import TrainSettings
+from eventclip_ros.training.job import Job
+from eventclip_ros.training.methods import train_model
+from eventclip_ros.training.run import Run, file_facts, run_folder
+
+
+def train_folder(
+    syllabus: Syllabus,
+    out: Path,
+    recognizer: RecognizerSettings,
+    settings: TrainSettings,
+    reading: ReadOptions | None = None,
+) -> dict[str, Any] | None:
+    """Train on the recognizer's model, less all that was trained in it, and write the result.
+
+    Under `torchrun`, only the first process writes, and returns the summary.
+    """
+    with join_team() as team:
+        with team.leader_first():
+            device = team.device(recognizer.device)
+            loaded = load_model(recognizer.changed(labels=syllabus.labels, device=device))
+        base = loaded.remade(loaded.spec.untrained().changed(labels=syllabus.labels))
+        facts = (
+            base.spec.model_dump_json(),
+            base.encoder.identity,
+            settings.changed(save_every_s=0),
+            reading,
+            syllabus,
+            [file_facts(path) for path in (*syllabus.files(), settings.partner) if path],
+        )
+        with run_folder(team, *facts) as folder:
+            with team.leader_first():
+                origins = unlabelled_samples(syllabus.unlabelled, folder, reading)
+            team.wait()
+            samples = [*syllabus.samples, *origins]
+            run = Run(settings.seed, team, base.backbone.runtime, folder, settings.save_every_s)
+            model, choice, more, notes = train_model(
+                Job(base, samples, settings, reading, run, origins)
+            )
+            if not team.leads:
+                return None
+            save_model(model, out, notes=notes)
+    assert model.spec.head is not None
+    return {
+        "model": str(out.resolve()),
+        "method": model.spec.head.method,
+        "labels": list(syllabus.labels),
+        "samples": len(samples),
+        "strength": choice.strength,
+        "cross_validated_top1": choice.top1,
+        "zero_shot_top1": choice.zero_shot_top1,
+        **more,
+    }

@@ -1,0 +1,69 @@
+"""A training run: its seed, its processes, and the folder from which it resumes."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+
+from eventclip_ros.evaluation.progress import tracked
+from eventclip_ros.evaluation.team import Team
+from eventclip_ros.models.cache import cache_folder
+from eventclip_ros.models.runtime import Runtime
+
+_Item = TypeVar("_Item")
+_Made = TypeVar("_Made")
+
+
+@dataclass(frozen=True)
+class Run:
+    """Without a folder, nothing is saved on the way."""
+
+    seed: int = 0
+    team: Team = Team()  # noqa: RUF009 (immutable)
+    runtime: Runtime = Runtime(torch.device("cpu"), "fp32")  # noqa: RUF009
+    folder: Path | None = None
+    save_every_s: float = 60.0
+
+    @contextmanager
+    def seeded(self, *purpose: object) -> Iterator[None]:
+        """torch's random numbers depend on the seed and the purpose, not on what came before."""
+        seed = int(digest(self.seed, *purpose)[:15], 16)
+        gpus = [self.runtime.device] * (self.runtime.device.type == "cuda")
+        with torch.random.fork_rng(gpus):
+            (torch.manual_seed if gpus else torch.default_generator.manual_seed)(seed)
+            yield
+
+    def each(
+        self, what: str, items: Sequence[_Item], make: Callable[[_Item], _Made]
+    ) -> list[_Made]:
+        """For a `make` that caches on disk: a machine's processes share the work."""
+        if self.team.size > 1:
+            for item in tracked(what, self.team.share(items), shown=self.team.leads):
+                make(item)
+            self.team.wait()
+        return [make(item) for item in tracked(what, items, shown=self.team.leads)]
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
+def file_facts(path: Path) -> list[tuple[str, int, int]]:
+    """Changes when the file, or a file in the folder, does."""
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
+
+
+@contextmanager
+def run_folder(team: Team, *facts: object) -> Iterator[Path]:
+    """The same folder for the same facts. It stays if the block fails, to be resumed from."""
+    folder = cache_folder() / "runs" / digest(team.size, *facts)
+    folder.mkdir(parents=True, exist_ok=True)
+    yield folder
+    team.wait()
+    shutil.rmtree(folder, ignore_errors=True)
