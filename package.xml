@@ -8,6 +8,7 @@
 
   <!-- The Python libraries come from pip, as setup.py lists them: see docs/robot.md. -->
   <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>event_camera_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

@@ -17,6 +17,7 @@ EXTRAS = {
         "hdf5plugin",
         "lz4",
         "mcap>=1.2",
+        "opencv-python-headless<5",
         "rosbags>=0.11",
         "zstandard",
     ],

@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("out", type=Path)
     arguments, random = parser.parse_args(), np.random.default_rng(0)
-    for path, label in find_dataset(arguments.folder, ("test",)).samples:
+    for path, label, *_ in find_dataset(arguments.folder, ("test",)).samples:
         events = Events.join([chunk.events for chunk in open_recording(path).chunks()])
         x, y, on, t_us = shrunk(events, random).columns
         (folder := arguments.out / label).mkdir(parents=True, exist_ok=True)

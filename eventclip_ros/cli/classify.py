@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 def classify(
     recording: options.RecordingPath,
     labels: options.Labels = "",
+    rgb: Annotated[Path | None, Option(help="A picture or video of the same scene.")] = None,
     timeline: Annotated[
         bool, Option("--timeline", help="Also say what the nodes would, and when.")
     ] = False,
@@ -38,6 +39,8 @@ def classify(
     params_file: options.ParamsFile = None,
     device: options.Device = "",
     precision: options.Precision = "",
+    with_rgb: options.WithRgb = None,
+    rgb_topic: options.RgbTopic = "",
     sensor: options.SensorSize = "",
     topic: options.Topic = "",
     time_unit: options.TimeUnit = "",
@@ -45,13 +48,14 @@ def classify(
 ) -> None:
     """Name what a recording shows."""
     settings = options.robot_settings(locals())
-    source = options.open_aloud(recording, options.read_options(locals()))
-    options.check_outputs([video], inputs=[recording])
+    with_rgb = True if rgb and with_rgb is None else with_rgb
+    source = options.open_with_rgb(recording, locals())
+    options.check_outputs([video], inputs=[recording, rgb])
 
     from eventclip_ros.models.store import load_model
     from eventclip_ros.pipeline.classify import classify_recording
 
-    loaded = load_model(settings.recognizer)
+    loaded = load_model(settings.recognizer, fuses=with_rgb)
     label, ranking = classify_recording(source, loaded, settings)
     spans = _replay(source, loaded, settings, video) if timeline or video else []
     if json:

@@ -39,6 +39,8 @@ def evaluate(
     params_file: options.ParamsFile = None,
     device: options.Device = "",
     precision: options.Precision = "",
+    with_rgb: options.WithRgb = None,
+    rgb_topic: options.RgbTopic = "",
     sensor: options.SensorSize = "",
     topic: options.Topic = "",
     time_unit: options.TimeUnit = "",
@@ -53,7 +55,7 @@ def evaluate(
     if report:
         importlib.import_module("matplotlib")  # Missing, it is better refused before the work.
     if annotations:
-        intervals, recording = read_annotations(annotations), options.open_aloud(data, reading)
+        intervals, recording = read_annotations(annotations), options.open_with_rgb(data, locals())
         truths: Sequence[str] = list(dict.fromkeys(interval.label for interval in intervals))
     elif data.is_file() or is_bag_folder(data):
         raise SettingError(
@@ -75,7 +77,7 @@ def evaluate(
         if annotations and team.size > 1:
             raise SettingError("a bag is replayed in order by one process: run it without torchrun")
         with team.leader_first():
-            loaded = load_model(recognizer.changed(device=team.device(recognizer.device)))
+            loaded = load_model(recognizer.changed(device=team.device(recognizer.device)), fuses=with_rgb)
         if annotations:
             results = evaluate_stream(recording, intervals, loaded, settings)
         else:

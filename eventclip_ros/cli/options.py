@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from eventclip_ros.spec.errors import SettingError
+from eventclip_ros.spec.errors import RecordingError, SettingError
 
 if TYPE_CHECKING:
     from eventclip_ros.recordings.recording import ReadOptions, Recording
@@ -48,11 +48,15 @@ Descriptions = Annotated[
 Method = Annotated[
     str,
     Option(
-        help="auto, blend, discriminant, text, visual, joint, mlp, finetune, self-train, cnn or ensemble."
+        help="auto, blend, discriminant, text, visual, joint, mlp, finetune, self-train, cnn, ensemble, safe, eventbind or poker."
     ),
 ]
 Out = Annotated[Path, Option(help="The model's folder: a new one, or an earlier model's.")]
 Namespace = Annotated[str, Option(help="Where the nodes and their topics live.")]
+RgbTopic = Annotated[str, Option(help="A conventional camera's topic, to fuse with.")]
+WithRgb = Annotated[
+    bool | None, Option("--with-rgb/--no-rgb", help="Use RGB, or not, whatever the model does.")
+]
 EventsTopic = Annotated[str, Option(help="The camera's topic.")]
 
 
@@ -62,7 +66,7 @@ def read_options(given: Mapping[str, Any]) -> ReadOptions:
     from eventclip_ros.spec.sensor import Sensor
 
     sensor = Sensor.parse(given["sensor"]) if given["sensor"] else None
-    return ReadOptions(sensor, given["topic"] or None, given["time_unit"] or None)
+    return ReadOptions(sensor, given["topic"] or None, given["time_unit"] or None, given.get("rgb_topic") or None)
 
 
 def robot_settings(given: Mapping[str, Any]) -> RobotSettings:
@@ -81,6 +85,16 @@ def open_aloud(path: Path, reading: ReadOptions) -> Recording:
     recording = open_recording(path, reading)
     if size := recording.assumed_sensor:
         _log.info("%s gives no sensor size: taking %s (--sensor overrides)", path.name, size)
+    return recording
+
+
+def open_with_rgb(path: Path, given: Mapping[str, Any]) -> Recording:
+    """With its partner or the option `rgb`. Asking for RGB that is not there is refused."""
+    from eventclip_ros.recordings.pictures import with_rgb
+
+    recording = with_rgb(open_aloud(path, read_options(given)), given.get("rgb"))
+    if given["with_rgb"] and next(recording.pictures(), None) is None:
+        raise RecordingError(f"{path} has no RGB, and no picture or video with its stem is beside it")
     return recording
 
 

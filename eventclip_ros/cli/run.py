@@ -14,6 +14,7 @@ def run(
     model: options.Model = "",
     backbone: options.Backbone = "",
     events_topic: options.EventsTopic = "",
+    rgb_topic: options.RgbTopic = "",
     device: options.Device = "",
     namespace: options.Namespace = "eventclip",
     params_file: Annotated[str, Option(help="A YAML file with any other parameters.")] = "",

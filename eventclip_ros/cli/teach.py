@@ -24,17 +24,20 @@ def teach(
     dataset: Annotated[Path | None, Option(help="Where the examples are kept.")] = None,
     out: Annotated[Path | None, Option(help="The model's folder, if not DATASET-model.")] = None,
     retrain: Annotated[bool, Option(help="Train and switch now, or only store.")] = True,
-    method: options.Method = "discriminant",
+    method: Annotated[str, Option(help="As in train. If not given, it suits the model.")] = "",
     model: Annotated[str, Option(help="The model to build on, if not the running one.")] = "",
     namespace: options.Namespace = "eventclip",
     events_topic: Annotated[str, Option(help="The camera's topic, if not the windower's.")] = "",
+    with_rgb: options.WithRgb = None,
+    rgb_topic: options.RgbTopic = "",
     sensor: options.SensorSize = "",
     topic: options.Topic = "",
     time_unit: options.TimeUnit = "",
     json: options.Json = False,
 ) -> None:
     """Record an object, retrain, and switch the running recognizer over."""
-    reading = options.read_options(locals())
+    given = dict(locals())
+    options.read_options(given)
     from eventclip_ros.nodes.client import Client
     from eventclip_ros.nodes.plan import LaunchArguments
     from eventclip_ros.nodes.remote import Remote, record
@@ -48,7 +51,6 @@ def teach(
 
     if not bag and (start or end is not None):
         raise SettingError("--start and --end are times in a recording: give it as --bag")
-    training = TrainSettings.parse({"method": method})
     home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     namespace = LaunchArguments.parse({"namespace": namespace}).namespace.strip("/")
     dataset = (dataset or home / "eventclip" / namespace / "taught").resolve()
@@ -69,14 +71,24 @@ def teach(
                 "Give the folder of its recordings as --dataset, or start from --model default."
             )
 
+        fuses = (spec.fuses or bool(rgb_topic)) if with_rgb is None else with_rgb
+        method = method or ("safe" if fuses else "discriminant")
+        training = TrainSettings.parse({"method": method, "with_rgb": with_rgb})
+
         if bag:
-            chunks = between(options.open_aloud(bag, reading), start, end)
+            source = options.open_with_rgb(bag, given)
+            chunks, pictures = between(source, start, end), source.pictures() if fuses else iter(())
         else:
+            if fuses and not (rgb_topic := rgb_topic or recognizer.rgb_topic):
+                raise SettingError("rgb-topic: name the RGB camera's topic, or give --no-rgb")
             compile_kernels()
             _log.info("Recording for %g s: keep %s moving before the camera", seconds, label)
             windower = windower.changed(events_topic=events_topic or windower.events_topic)
-            chunks = iter(record(client, robot.resolve(windower.events_topic), seconds))
-        shots = save_lesson((crop(chunk, windower.region) for chunk in chunks), folder, windower)
+            topics = robot.resolve(windower.events_topic), robot.resolve(rgb_topic) if fuses else ""
+            events, photos = record(client, topics[0], seconds, topics[1])
+            chunks, pictures = iter(events), iter(photos)
+        cropped = (crop(chunk, windower.region) for chunk in chunks)
+        shots = save_lesson(cropped, folder, windower, pictures)
         _log.info("Stored %d examples in %s", len(shots), folder)
         summary: dict[str, object] = {"label": label, "examples": len(shots), "switched": False}
         if retrain:

@@ -35,6 +35,10 @@ def train(
         str | None, Option(help="cnn, ensemble: timm's name (resnet18.a1_in1k).")
     ] = None,
     partner: Annotated[Path | None, Option(help="ensemble: your own classifier, as ONNX.")] = None,
+    size: Annotated[str | None, Option(help="safe: small, or the paper's.")] = None,
+    frames: Annotated[int | None, Option(help="safe: most frames of each camera (5).")] = None,
+    without: Annotated[list[str] | None, Option(help="A part to leave out. Repeatable.")] = None,
+    label_prompt: Annotated[str | None, Option(help="safe: a template with {}.")] = None,
     labels: Annotated[str, Option(help="More labels, to be known by their text alone.")] = "",
     model: options.Model = "",
     backbone: options.Backbone = "",
@@ -45,13 +49,15 @@ def train(
     max_windows: options.MaxWindows = 0,
     device: options.Device = "",
     precision: options.Precision = "",
+    with_rgb: options.WithRgb = None,
+    rgb_topic: options.RgbTopic = "",
     sensor: options.SensorSize = "",
     topic: options.Topic = "",
     time_unit: options.TimeUnit = "",
     json: options.Json = False,
 ) -> None:
     """Teach a model the labels of a folder of recordings."""
-    given = dict(locals())
+    given = dict(locals()) | {"with_rgb": True if rgb_topic and with_rgb is None else with_rgb}
     recognizer, reading = options.robot_settings(given).recognizer, options.read_options(given)
     from eventclip_ros.recordings.syllabus import plan_syllabus
     from eventclip_ros.spec.folder import check_replaceable

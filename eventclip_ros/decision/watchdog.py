@@ -33,6 +33,10 @@ class Watchdog:
         self._was_ready = False
         self.windower = WindowerStatus()
 
+    @property
+    def sees_rgb(self) -> bool:
+        return self._recognizer.sees_rgb
+
     def hear_windower(self, status: WindowerStatus, now_s: float) -> None:
         if not self._expecting(now_s):
             self._waiting_since_s = now_s
@@ -76,7 +80,7 @@ class Watchdog:
         silent_s = self.windower.silent_s
         if silent_s is None or silent_s + now_s - self._heard_s["windower"] > timeout_s:
             return State.STALE, "the camera is silent"
-        if self.windower.scene != "moving":
+        if self.windower.scene != "moving" and not self.sees_rgb:
             still = self.windower.scene == "still"
             return State.IDLE, "the scene is still" if still else "there is only flicker"
         return None

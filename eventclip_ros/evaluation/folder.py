@@ -11,7 +11,6 @@ from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.sample import cut_sample
 from eventclip_ros.recordings.dataset import Dataset, Sample
-from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.robot import RobotSettings
@@ -30,7 +29,7 @@ def evaluate_folder(
 
     def judge(sample: Sample) -> dict[str, Any]:
         try:
-            recording = open_recording(sample.path, options)
+            recording = sample.open(options)
             label, ranking = classify_recording(recording, model, settings)
         except RecordingError as error:
             return {"error": " ".join(str(error).split())}
@@ -38,6 +37,7 @@ def evaluate_folder(
             "label": label,
             "ranking": ranking[:5],
             "assumed": str(recording.assumed_sensor or ""),
+            "no_rgb": model.spec.fuses and next(recording.pictures(), None) is None,
         }
 
     mine = tracked("Evaluating", team.share(dataset.samples), shown=team.leads)
@@ -60,11 +60,14 @@ def evaluate_folder(
     if team.leads:
         for problem in results.unreadable:
             _log.warning("Not counted: %s", problem)
+        if blind := sum(answer.get("no_rgb", 0) for answer in answers):
+            _log.warning("%d of %d recordings have no RGB, so events alone count", blind, len(answers))
         if assumed := Counter(answer["assumed"] for answer in answers if answer.get("assumed")):
             sizes = ", ".join(f"{size} for {count}" for size, count in assumed.most_common())
             _log.info("Where files give no sensor size, took %s (--sensor overrides)", sizes)
+        by_name = {dataset.name_of(sample): sample for sample in dataset.samples}
         for outcome in results.worst():
-            recording = open_recording(dataset.root / outcome.name, options)
+            recording = by_name[outcome.name].open(options)
             cut = cut_sample(recording, model.spec.framing, settings.windower if settings else None)
             results.frames[outcome.name] = cut.planes(model.spec.framing)[:4]
     return results

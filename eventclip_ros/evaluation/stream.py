@@ -31,14 +31,15 @@ class _Tally:
         self._windows = 0
 
     def add(self, step: Step) -> None:
-        if step.window and step.scores:
+        if step.scores:
             self._windows += 1
             for label, confidence in step.scores.ranking:
                 self._sums[label] += confidence
             self._labels.update([step.decision.label] if step.decision.label else [])
             start_s, end_s, _ = self.interval
             if (
-                len(self.planes) < 3
+                step.window
+                and len(self.planes) < 3
                 and step.t_s >= start_s + (end_s - start_s) * len(self.planes) / 3
             ):
                 self.planes.append(step.window.planes)

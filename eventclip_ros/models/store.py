@@ -14,7 +14,9 @@ from eventclip_ros.models.encoder import TOWER, Parts
 from eventclip_ros.models.heads import Head
 from eventclip_ros.models.model import Model
 from eventclip_ros.models.partner import CNN_FILE, ONNX_FILE
+from eventclip_ros.models.rgb import RGB_TOWER
 from eventclip_ros.models.runtime import Runtime
+from eventclip_ros.models.safe import SAFE_FILE
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.folder import (
@@ -31,12 +33,18 @@ from eventclip_ros.spec.settings import RecognizerSettings
 
 _HEAD = "head.safetensors"
 _BACKBONE = "backbone"
-_PARTS = (TOWER, CNN_FILE, ONNX_FILE)
+_PARTS = (TOWER, CNN_FILE, ONNX_FILE, SAFE_FILE, RGB_TOWER)
 
 
-def load_model(settings: RecognizerSettings, *, reuse: Backbone | None = None) -> Model:
-    """Load what the settings name. `reuse` saves loading a backbone that is in memory already."""
+def load_model(
+    settings: RecognizerSettings, *, reuse: Backbone | None = None, fuses: bool | None = None
+) -> Model:
+    """Load what the settings name. `reuse` saves loading a backbone that is in memory already.
+
+    `fuses` says whether recordings' RGB is used. Unless given, the model or an `rgb_topic` does.
+    """
     spec, folder = settings.model_spec(), settings.model_folder
+    spec = spec.changed(fuses=(spec.fuses or bool(settings.rgb_topic)) if fuses is None else fuses)
     runtime = Runtime.choose(settings.device, settings.precision)
     if settings.threads:
         torch.set_num_threads(settings.threads)

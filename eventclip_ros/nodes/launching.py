@@ -19,7 +19,7 @@ from launch_ros.substitutions import ExecutableInPackage
 from rclpy.expand_topic_name import expand_topic_name
 
 from eventclip_ros.nodes.plan import RESPAWN_DELAY_S, LaunchArguments, plan_nodes
-from eventclip_ros.spec.errors import REFUSED, SettingError
+from eventclip_ros.spec.errors import REFUSED
 from eventclip_ros.spec.robot import RobotSettings
 
 
@@ -33,8 +33,6 @@ def pipeline_actions() -> list[Any]:
 
 
 def _nodes(context: LaunchContext) -> list[Node]:
-    if context.launch_configurations.get("rgb_topic"):  # Launch would ignore it in silence.
-        raise SettingError("rgb_topic: this release uses events alone")
     given = {name: context.launch_configurations[name] for name in LaunchArguments.model_fields}
     scratch = Path(tempfile.mkdtemp(prefix="eventclip-"))
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)

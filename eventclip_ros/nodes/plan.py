@@ -20,6 +20,7 @@ class LaunchArguments(Spec):
     model: str = Field(default="", description="A preset, or a model's folder.")
     backbone: str = Field(default="", description="Any open_clip model, as NAME/PRETRAINED.")
     events_topic: str = Field(default="", description="The camera's topic (/event_camera/events).")
+    rgb_topic: str = Field(default="", description="A conventional camera's topic, to fuse with.")
     device: str = Field(default="", description="auto, cpu, cuda or cuda:N.")
     namespace: str = Field(
         default=NAMESPACE,

@@ -26,6 +26,7 @@ from eventclip_ros.nodes.messages import (
 from eventclip_ros.nodes.parameters import declare
 from eventclip_ros.nodes.worker import NewestWorker
 from eventclip_ros.pipeline.window import Window
+from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.settings import LIVE, RecognizerSettings, to_ros
 from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
@@ -62,6 +63,11 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._label_info = self.create_publisher(LabelInfo, "label_info", LATCHED)
         self._heartbeats = self.create_publisher(String, "~/status", 10)
         self._windows = self.create_subscription(CompressedImage, "window", self._receive, 1)
+        self._rgb = None
+        if self._settings.rgb_topic:
+            from eventclip_ros.nodes.rgb_branch import RgbFeed
+
+            self._rgb = RgbFeed(self, self._settings.rgb_topic, self._receive_still)
         self._worker = NewestWorker(self._recognize)
         self._loader = ThreadPoolExecutor(1)
         self._starting = self._loader.submit(self._load, {}) if self._settings.autostart else None
@@ -108,7 +114,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._beat()
 
     def _beat(self) -> None:
-        status = RecognizerStatus(ready=self._active)
+        status = RecognizerStatus(ready=self._active, sees_rgb=bool(self._rgb and self._rgb.sees))
         self._heartbeats.publish(String(data=status.model_dump_json()))
 
     def _mirror_settings(self) -> None:
@@ -148,7 +154,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         if "model" in changes and "labels" not in changes and settings.model_folder:
             settings = settings.changed(labels=())  # A folder brings its own.
         model = load_model(settings, reuse=self._stage.model.backbone if self._stage else None)
-        model.warm_up()
+        model.warm_up(rgb=bool(self._rgb))
         if changes and settings.changes_file:
             with draft_of(Path(settings.changes_file)) as draft:
                 draft.write_text(json.dumps({name: getattr(settings, name) for name in LIVE}))
@@ -167,24 +173,35 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
 
     def _receive(self, message: CompressedImage) -> None:
         if self._active:
-            self._worker.offer(window_of(message))
+            window = window_of(message)
+            self._worker.offer((window, self._rgb.partner(window) if self._rgb else None))
 
-    def _recognize(self, window: Window) -> None:
-        started_s, stage = time.monotonic(), self._stage
-        if stage is None or (scores := stage.recognize(window)) is None:
+    def _receive_still(self, picture: Picture) -> None:
+        if self._active:
+            self._worker.offer((None, picture))
+
+    def _recognize(self, sight: tuple[Window | None, Picture | None]) -> None:
+        started_s, stage, (window, picture) = time.monotonic(), self._stage, sight
+        picture = self._rgb.decoded(picture) if self._rgb and picture else None
+        if stage and window:
+            scores = stage.recognize(window, picture)
+        else:
+            scores = stage.recognize_still(picture) if stage and picture else None
+        if stage is None or scores is None:
             return
         with self._announcing:
             if stage is not self._stage or not self._active:  # No result outlives its vocabulary.
                 return
             if self._frames.get_subscription_count():
                 frame = as_image(stage.frame())
-                self._frames.publish(image_message(frame, window.stamp_ns, window.frame_id))
+                self._frames.publish(image_message(frame, scores.stamp_ns, scores.frame_id))
             self._scores.publish(scores_message(scores))
         self._model_ms = 1000 * (time.monotonic() - started_s)
         self._totals["results"] += 1
-        if self._last_number:
-            self._totals["skipped_windows"] += max(window.number - self._last_number - 1, 0)
-        self._last_number = window.number
+        if window:
+            skipped = window.number - self._last_number - 1 if self._last_number else 0
+            self._totals["skipped_windows"] += max(skipped, 0)
+            self._last_number = window.number
 
     def health(self) -> Health:
         rates = self._rates.per_second(self._totals)
@@ -195,6 +212,12 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         runtime = stage.model.backbone.runtime
         values |= {"backbone": stage.model.spec.backbone, "device": runtime.device}
         values |= {"runtime": f"torch {runtime.precision}", "model_ms": self._model_ms}
+        if self._rgb:
+            trouble, more = self._rgb.health()
+            values |= more
+            if trouble:
+                self.get_logger().warning(trouble, throttle_duration_sec=30)
+                return Health(WARN, trouble, values)
         if rates["skipped_windows"] and self._model_ms > 1000 / _SLOW_HZ:
             return Health(WARN, "the model is slow here: try model:=fast, or a GPU", values)
         return Health(OK, "ready", values)

@@ -1,5 +1,6 @@
 """A running pipeline, as another program sees it."""
 
+import time
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters, SetParameters
@@ -11,11 +12,13 @@ from eventclip_ros.events.events import Chunk
 from eventclip_ros.nodes.camera import Camera
 from eventclip_ros.nodes.client import Client
 from eventclip_ros.nodes.messages import LATCHED
+from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.spec.errors import NodeError
 from eventclip_ros.spec.settings import NODE_SETTINGS
 
 DISCOVERY_S = 4.0
 _LOAD_S = 600.0
+_PICTURE_EVERY_NS = 200_000_000
 
 
 class Remote:
@@ -68,12 +71,34 @@ class Remote:
             self._client.node.destroy_client(service)
 
 
-def record(client: Client, topic: str, seconds: float) -> list[Chunk]:
-    """The camera's events for some seconds, counted from its first packet."""
+def record(
+    client: Client, topic: str, seconds: float, rgb_topic: str = ""
+) -> tuple[list[Chunk], list[Picture]]:
+    """The cameras' events and pictures for some seconds, counted from the first packet."""
     chunks: list[Chunk] = []
-    camera = Camera(client.node, topic, chunks.append, max_backlog_s=seconds)
+    pictures: list[Picture] = []
+    late_ns: list[int] = []
+
+    def keep(picture: Picture) -> None:
+        if not pictures or picture.arrived_ns - pictures[-1].arrived_ns > _PICTURE_EVERY_NS:
+            pictures.append(picture)
+
+    def hear(chunk: Chunk) -> None:
+        chunks.append(chunk)
+        late_ns.append(time.time_ns() - chunk.stamp_ns)
+
+    if rgb_topic:
+        from eventclip_ros.nodes.rgb_camera import RgbCamera
+
+        rgb = RgbCamera(client.node, rgb_topic, keep)
+        if not client.wait(lambda: rgb.tend() is None, 2 * DISCOVERY_S):
+            raise NodeError(f"no RGB: {rgb.tend()}.\nGive --no-rgb to teach events alone.")
+    camera = Camera(client.node, topic, hear, max_backlog_s=seconds)
     if silence := camera.await_packets(lambda: client.wait(lambda: chunks, DISCOVERY_S)):
         raise NodeError(f"no events: {silence}")
     client.wait(lambda: False, seconds)
     camera.close()
-    return chunks
+    if rgb_topic:
+        rgb.close()
+    least_ns = min(late_ns)
+    return chunks, [p._replace(arrived_ns=p.arrived_ns - least_ns) for p in pictures]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from eventclip_ros.decision.scores import Ranking, rank
 from eventclip_ros.frames.quality import judge
 from eventclip_ros.models.model import Model
-from eventclip_ros.pipeline.sample import cut_sample
+from eventclip_ros.pipeline.sample import cut_sample, photos_of
 from eventclip_ros.recordings.recording import Recording
 from eventclip_ros.spec.robot import RobotSettings
 
@@ -21,13 +21,17 @@ class Answer(NamedTuple):
 def classify_recording(
     recording: Recording, model: Model, settings: RobotSettings | None = None
 ) -> Answer:
+    """If the model fuses, the recording's pictures count too."""
     settings, framing = settings or RobotSettings(), model.spec.framing
     cut = cut_sample(recording, framing, settings.windower)
-    ranking = rank(
-        model.spec.labels, model.confidences(model.features(cut.planes(framing), cache=True))
-    )
+    photos = photos_of(recording, framing) if model.spec.fuses else []
     least = settings.windower.least_events(framing, cut.sensor)
     moving = "moving" in map(judge, cut.windows, itertools.repeat(least), cut.flicker_removed)
+    confidences = model.confidences(
+        model.features(cut.planes(framing), cache=True),
+        model.rgb.features(photos, cache=True) if photos else None,
+    )
+    ranking = rank(model.spec.labels, confidences)
     best, confidence = ranking[0]
     sure = confidence >= settings.labeler.thresholds(model.spec.threshold)[0]
-    return Answer(best if moving and sure else None, ranking)
+    return Answer(best if sure and (moving or photos) else None, ranking)

@@ -38,7 +38,8 @@ class Labeler:
         self._stable = StableLabel(self._settings, self._threshold)
 
     def hear_windower(self, status: WindowerStatus, now_s: float) -> None:
-        if status.epoch != self._watchdog.windower.epoch or status.scene != "moving":
+        blind = status.scene != "moving" and not self._watchdog.sees_rgb
+        if blind or status.epoch != self._watchdog.windower.epoch:
             self._forget()
         self._watchdog.hear_windower(status, now_s)
 

@@ -1,31 +1,49 @@
-"""The second stage: a window in, scores out."""
+"""The second stage: a window in, with an RGB picture or without, and scores out."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from eventclip_ros.decision.scores import MAX_RESULTS, Scores, rank
+from eventclip_ros.frames.photo import render_photo
 from eventclip_ros.frames.render import Planes
 from eventclip_ros.models.cache import Features
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.window import Window
+from eventclip_ros.recordings.recording import Picture
+
+
+_CELL = 16
+_SAME_LEVELS = 3
+
+
+class _Photo(NamedTuple):
+    stamp_ns: int
+    """Of the result that it was last used for."""
+    picture: Picture
+    frame: Planes
+    features: Features
 
 
 class Recognizer:
-    """Scores each window together with those just before it."""
+    """Scores each window together with those just before it. Each frame is encoded once."""
 
     def __init__(self, model: Model, *, history_s: float, cache: bool = False) -> None:
         """`cache` keeps features on disk, for a recording that may be replayed again."""
         self._cache = cache
         self._frame: Planes | None = None
+        self._frame_id = ""
         self.model = model
         self._history_us = history_s * 1e6
         self._recent: deque[tuple[Window, Features]] = deque(maxlen=model.spec.framing.max_windows)
+        self._photos: deque[_Photo] = deque(maxlen=model.spec.framing.max_windows)
 
-    def recognize(self, window: Window) -> Scores | None:
+    def recognize(self, window: Window, picture: Picture | None = None) -> Scores | None:
         """None for a window that was rendered for another model."""
         if window.framing != self.model.spec.framing.hash:
             return None
+        rgb = self._see(picture, window.stamp_ns) if picture else None
         if self._recent and np.array_equal(self._recent[-1][0].planes, window.planes):
             features = self._recent[-1][1]
         elif self._cache:
@@ -37,17 +55,50 @@ class Recognizer:
         self._recent.append((window, features))
         while not self._belongs(self._recent[0][0], window):
             self._recent.popleft()
-        confidences = self.model.confidences(np.stack([features for _, features in self._recent]))
-        ranking = rank(self.model.spec.labels, confidences, MAX_RESULTS)
-        return Scores(window.stamp_ns, window.frame_id, ranking)
+        self._frame_id = window.frame_id
+        return self._scores(window.stamp_ns, np.stack([f for _, f in self._recent]), rgb)
+
+    def recognize_still(self, picture: Picture) -> Scores:
+        """From RGB alone, while there are no windows. The stamp must be on their clock."""
+        self._recent.clear()
+        rgb = self._see(picture, picture.stamp_ns)
+        self._frame = self._photos[-1].frame
+        return self._scores(picture.stamp_ns, None, rgb)
 
     def frame(self) -> Planes:
-        """What the backbone saw of the last window."""
-        return (
-            self.model.frames([self._recent[-1][0].planes])[0]
-            if self._frame is None
-            else self._frame
-        )
+        """What the backbone saw last."""
+        if self._frame is None:
+            return self.model.frames([self._recent[-1][0].planes])[0]
+        return self._frame
+
+    def _see(self, picture: Picture, stamp_ns: int) -> Features:
+        """The features of this picture and those just before it."""
+        photos = self._photos
+        if photos and photos[-1].picture.arrived_ns == picture.arrived_ns:
+            photos.append(photos.pop()._replace(stamp_ns=stamp_ns))
+        else:
+            frame = render_photo(picture.pixels(), self.model.backbone.size)
+            if photos and _unchanged(photos[-1].frame, frame):
+                frame, features = photos[-1].frame, photos[-1].features
+            else:
+                features = self.model.rgb.features([frame], cache=self._cache)[0]
+            photos.append(_Photo(stamp_ns, picture, frame, features))
+        while abs(stamp_ns - photos[0].stamp_ns) > 1000 * self._history_us:
+            photos.popleft()
+        return np.stack([photo.features for photo in photos])
+
+    def _scores(self, stamp_ns: int, features: Features | None, rgb: Features | None) -> Scores:
+        ranking = rank(self.model.spec.labels, self.model.confidences(features, rgb), MAX_RESULTS)
+        return Scores(stamp_ns, self._frame_id, ranking)
 
     def _belongs(self, old: Window, new: Window) -> bool:
         return old.epoch == new.epoch and new.t_last_us - old.t_last_us <= self._history_us
+
+
+def _unchanged(before: Planes, now: Planes) -> bool:
+    """Whether no part of the frame differs by more than a camera's noise."""
+    if before.shape != now.shape:
+        return False
+    side = now.shape[1] // _CELL * _CELL
+    change = (now.astype(np.int16) - before)[:, :side, :side].reshape(-1, _CELL, side // _CELL, _CELL)
+    return bool(np.abs(change).mean((1, 3)).max() <= _SAME_LEVELS)

@@ -10,6 +10,7 @@ from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.events.ticks import JITTER_US
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.labeler import Decision, Labeler
+from eventclip_ros.pipeline.pairing import Pairer
 from eventclip_ros.pipeline.recognizer import Recognizer
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.pipeline.windower import Windower
@@ -40,6 +41,7 @@ class Replay:
     """Iterate once for the steps. `spans` grows meanwhile."""
 
     def __init__(self, recording: Recording, model: Model, settings: RobotSettings) -> None:
+        self._pictures = recording.pictures() if model.spec.fuses else iter(())
         self._model, self._settings = model, settings
         self._chunks = recording.chunks()
         self._first = next(self._chunks)
@@ -47,7 +49,7 @@ class Replay:
         self.spans: list[Span] = []
 
     def __iter__(self) -> Iterator[Step]:
-        settings, ready = self._settings, RecognizerStatus(ready=True)
+        settings, pairer, coming = self._settings, Pairer(), next(self._pictures, None)
         windower = Windower(settings.windower, self._model.spec.framing)
         recognizer = Recognizer(self._model, history_s=settings.recognizer.history_s, cache=True)
         labeler = Labeler(settings.labeler, 0.0)
@@ -58,10 +60,19 @@ class Replay:
                 origin_ns = min(origin_ns, chunk.stamp_ns - round(t_s * 1e9))
             for stamp_ns, scene, window in windower.push(chunk):
                 t_s = max(t_s, (stamp_ns - origin_ns) / 1e9)
+                while coming and coming.arrived_ns <= stamp_ns:
+                    pairer.hear_picture(coming)
+                    coming = next(self._pictures, None)
+                newest, scores = pairer.newest(stamp_ns), None
+                labeler.hear_recognizer(RecognizerStatus(ready=True, sees_rgb=bool(newest)), t_s)
                 status = WindowerStatus(silent_s=0.0, scene=scene, epoch=windower.epoch)
                 labeler.hear_windower(status, t_s)
-                labeler.hear_recognizer(ready, t_s)
-                if scores := recognizer.recognize(window) if window else None:
+                if window:
+                    pairer.hear_window(window, window.stamp_ns)
+                    scores = recognizer.recognize(window, pairer.partner(window))
+                elif newest:
+                    scores = recognizer.recognize_still(newest._replace(stamp_ns=stamp_ns))
+                if scores:
                     labeler.hear_scores(scores, t_s)
                 decision = labeler.decide(t_s)
                 self._extend_spans(t_s, decision)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.runs import cut_runs
+from eventclip_ros.frames.photo import render_photo
 from eventclip_ros.frames.render import Planes, render_views
 from eventclip_ros.pipeline.windower import crop
+from eventclip_ros.recordings.pictures import spread_pictures
 from eventclip_ros.recordings.recording import Recording
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.framing import Framing
@@ -56,3 +58,8 @@ def cut_sample(
     windows = windows or [Events.empty()]
     flicker = tuple(denoiser.flicker_during(events) if denoiser else 0 for events in windows)
     return Cut(windows, box, first.sensor, flicker)
+
+
+def photos_of(recording: Recording, framing: Framing) -> list[Planes]:
+    """The RGB frames that stand for a recording."""
+    return [render_photo(p, framing.size) for p in spread_pictures(recording, framing.max_windows)]

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventclip_ros.recordings.formats import READERS
+from eventclip_ros.recordings.formats import READERS, open_recording
+from eventclip_ros.recordings.pictures import PICTURES, VIDEOS, with_rgb
+from eventclip_ros.recordings.recording import ReadOptions, Recording
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.labels import as_words
-
-PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".gif")
 
 # N-Caltech101's folder names that do not read as a label.
 _CALTECH = {
@@ -33,6 +32,14 @@ class Sample(NamedTuple):
 
     path: Path
     label: str
+    rgb: Path | None = None
+    """Where its RGB lies, if that is neither in it nor beside it."""
+    span_us: tuple[int, int] | None = None
+    """The part of the recording that is meant, in its own time, if not all."""
+
+    def open(self, options: ReadOptions | None = None) -> Recording:
+        recording = open_recording(self.path, options)
+        return with_rgb(recording.during(*self.span_us) if self.span_us else recording, self.rgb)
 
 
 class Dataset(NamedTuple):
@@ -43,7 +50,8 @@ class Dataset(NamedTuple):
     samples: list[Sample]
 
     def name_of(self, sample: Sample) -> str:
-        return str(sample.path.relative_to(self.root))
+        name = str(sample.path.relative_to(self.root))
+        return f"{name} at {sample.span_us[0] / 1e6:.3f} s" if sample.span_us else name
 
 
 def find_dataset(folder: Path, splits: tuple[str, ...], *, strays: bool = False) -> Dataset:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.recordings.files.sized import sized_recording
-from eventclip_ros.recordings.recording import CutOffError, ReadOptions, Recording
+from eventclip_ros.recordings.recording import CutOffError, Picture, ReadOptions, Recording
 from eventclip_ros.spec.errors import RecordingError
 
 # Readers are imported when they are needed, since each has libraries of its own.
@@ -69,11 +68,11 @@ def open_recording(path: Path, options: ReadOptions | None = None) -> Recording:
             if not count:
                 raise RecordingError("it holds no events")
 
-    def images() -> Iterator[tuple[int, Any]]:
+    def pictures() -> Iterator[Picture]:
         with _blamed_on(path), suppress(CutOffError):
-            yield from recording.images()
+            yield from recording.pictures()
 
-    return replace(recording, chunks=chunks, images=images)
+    return replace(recording, chunks=chunks, pictures=pictures)
 
 
 def _reader_of(path: Path) -> str:

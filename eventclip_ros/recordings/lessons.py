@@ -9,11 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.frames.photo import eight_bits
 from eventclip_ros.frames.quality import judge
-from eventclip_ros.recordings.recording import Recording
+from eventclip_ros.recordings.recording import Picture, Recording
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import RecordingError, SettingError
 from eventclip_ros.spec.labels import parse_labels
@@ -46,12 +48,24 @@ def between(recording: Recording, start_s: float, end_s: float | None) -> Iterat
             return
 
 
-def save_lesson(chunks: Iterable[Chunk], folder: Path, settings: WindowerSettings) -> list[Path]:
-    """Store each half second in which something moves as an `.npz`. Nothing is overwritten."""
+def save_lesson(
+    chunks: Iterable[Chunk], folder: Path, settings: WindowerSettings, pictures: Iterable[Picture] = ()
+) -> list[Path]:
+    """Store each half second in which something moves as an `.npz`. Nothing is overwritten.
+
+    The first picture that arrives in its second half becomes its partner.
+    """
+    coming, picture = iter(pictures), None
     name, saved = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}", []  # type: ignore[var-annotated]
     for shot in moving_shots(chunks, settings):
         saved.append(folder / f"{name}-{len(saved):03}.npz")
         write_shot(shot, saved[-1])
+        middle_ns = shot.stamp_ns + 500 * (shot.end_us - shot.start_us)
+        if not picture or picture.arrived_ns < middle_ns:
+            picture = next((p for p in coming if p.arrived_ns >= middle_ns), None)
+        if picture and picture.arrived_ns < middle_ns + 1000 * SHOT_US:
+            with draft_of(saved[-1].with_suffix(".png")) as draft:
+                Image.fromarray(eight_bits(picture.pixels())).save(draft)
     if not saved:
         raise RecordingError(
             "nothing moved in that time, so nothing was stored.\nMove the object or the camera."

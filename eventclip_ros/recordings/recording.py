@@ -1,9 +1,10 @@
 """The one interface to everything that holds events."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -13,8 +14,19 @@ from eventclip_ros.spec.sensor import Sensor
 
 US_PER_UNIT = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 
-Images = Callable[[], Iterator[tuple[int, NDArray[Any]]]]
-"""Streams a conventional camera's pictures [H, W] or [H, W, C], each with its time in µs."""
+
+class Picture(NamedTuple):
+    """A conventional camera's picture, which is decoded only if it is wanted."""
+
+    stamp_ns: int
+    """On its camera's clock."""
+    arrived_ns: int
+    """In a recording, on the clock of the chunks' stamps."""
+    pixels: Callable[[], NDArray[Any]]
+    """[H, W], or [H, W, C] in RGB order, of 8 or 16 bits."""
+
+
+Pictures = Callable[[], Iterator[Picture]]
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,7 @@ class ReadOptions:
     sensor: Sensor | None = None
     topic: str | None = None
     time_unit: str | None = None
+    rgb_topic: str | None = None
 
     def __post_init__(self) -> None:
         if self.time_unit not in (None, *US_PER_UNIT):
@@ -49,9 +62,24 @@ class Recording:
     chunks: Callable[[], Iterator[Chunk]]
     lead_ns: Callable[[], int] = lambda: 0
     """How long a bag had been recording other topics when its first packet came."""
-    images: Images = lambda: iter(())
+    pictures: Pictures = lambda: iter(())
     assumed_sensor: Sensor | None = None
     """Set if neither the file nor the user gave a size."""
+
+    def during(self, start_us: int, end_us: int) -> "Recording":
+        """The events from one sensor time up to another."""
+
+        def chunks() -> Iterator[Chunk]:
+            found = False
+            for chunk in itertools.takewhile(lambda chunk: chunk.start_us < end_us, self.chunks()):
+                t_us = chunk.events.t_us
+                if len(inside := chunk.events[(t_us >= start_us) & (t_us < end_us)]):
+                    found = True
+                    yield Chunk.of(inside, chunk.sensor)
+            if not found:
+                raise RecordingError(f"{self.path} has no events from {start_us} to {end_us} µs")
+
+        return replace(self, chunks=chunks)
 
 
 class CutOffError(Exception):

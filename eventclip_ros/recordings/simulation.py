@@ -4,13 +4,14 @@ import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image
 
 from eventclip_ros.events.packetizer import Packetizer
 from eventclip_ros.events.simulator import SimulatedCamera, View, circle_over, fill_sensor, hold
 from eventclip_ros.recordings.annotations import Interval, write_annotations
 from eventclip_ros.recordings.bags.writer import BagWriter
-from eventclip_ros.recordings.dataset import PICTURES, VIDEOS, Sample, visible_in
+from eventclip_ros.recordings.dataset import Sample, visible_in
+from eventclip_ros.recordings.pictures import PICTURES, VIDEOS, open_picture
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import Sensor
@@ -66,7 +67,7 @@ def simulate_bag(
             for packet in stream.play(camera.watch(with_rgb(views))):
                 bag.add_packet(packet)
 
-        for path, label in scenes:
+        for path, label, *_ in scenes:
             record(hold(wall, pause_s))
             start_us = stream.now_us
             record(_views(path, camera.sensor, seconds))
@@ -83,13 +84,4 @@ def _views(path: Path, sensor: Sensor, seconds: float) -> Iterator[View]:
         from eventclip_ros.recordings.video import read_video
 
         return ((t_us, fill_sensor(picture, sensor)) for t_us, picture in read_video(path))
-    try:
-        with Image.open(path) as file:
-            picture = ImageOps.exif_transpose(file)
-            if picture.mode.startswith("I;16"):
-                picture = picture.point(lambda level: level / 257)
-            layers = picture.convert("RGBA")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise RecordingError(f"{path} cannot be read as a picture: {error}") from error
-    on_white = Image.alpha_composite(Image.new("RGBA", layers.size, "white"), layers)
-    return circle_over(on_white.convert("RGB"), sensor, seconds)
+    return circle_over(open_picture(path), sensor, seconds)

@@ -1,11 +1,13 @@
 """What a recording holds, before any filter."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from eventclip_ros.recordings.recording import Recording
+from eventclip_ros.spec.errors import RecordingError
 
 
 @dataclass(frozen=True)
@@ -35,5 +37,7 @@ def summarise(recording: Recording) -> Summary:
         sum_x += int(events.x.sum(dtype=np.int64))
         sum_y += int(events.y.sum(dtype=np.int64))
     times_us = int(first.events.t_us[0]), int(events.t_us[-1])
-    images = sum(1 for _ in recording.images())
+    images = 0
+    with suppress(RecordingError):  # A bag may have several cameras.
+        images = sum(1 for _ in recording.pictures())
     return Summary(recording.format, *first.sensor, count, on, *times_us, sum_x, sum_y, images)

@@ -11,7 +11,7 @@ from eventclip_ros.spec.sensor import Sensor
 
 Adapter = Literal["blend", "text", "visual", "joint", "mlp", "discriminant"]
 """The heads that train on a frozen encoder's features."""
-Method = Literal[Adapter, "finetune", "self-train", "cnn", "ensemble"]
+Method = Literal[Adapter, "finetune", "self-train", "cnn", "ensemble", "safe"]
 
 ONNX = "onnx"
 
@@ -37,6 +37,26 @@ class Tap(Spec):
     grid: int = Field(ge=1, description="Cells a side, or the patches themselves if fewer.")
 
 
+SafePart = Literal[
+    "prompts",
+    "multimodal",
+    "self-attention",
+    "cross-attention",
+    "last-attention",
+    "zero-shot",
+    "events",
+    "rgb",
+]
+
+
+class SafeSpec(Spec):
+    """The size of SAFE's network, and the parts that an ablation leaves out."""
+
+    width: int
+    token_width: int = Field(description="Of the backbone's tokens.")
+    without: tuple[SafePart, ...] = ()
+
+
 class HeadSpec(Spec):
     """A trained head."""
 
@@ -49,6 +69,7 @@ class HeadSpec(Spec):
     tapped: int = Field(default=0, ge=0, description="Features of the tap that a blend reads.")
     partner: str = Field(default="", description="In an ensemble: a timm model's name, or onnx.")
     partner_weight: float = Field(default=0.0, ge=0, le=1)
+    safe: SafeSpec | None = None
 
     @property
     def kind(self) -> str:
@@ -72,12 +93,19 @@ class ModelSpec(Spec):
     )
     bias_weight: float = Field(default=0.3, description="Share of its bias that a label loses.")
     calibration: Calibration = Calibration()
+    rgb_prompts: tuple[str, ...] = Field(default=("a photo of a {}",), min_length=1)
+    fuses: bool = Field(default=False, description="Whether a recording's RGB is used unasked.")
     tap: Tap | None = None
     head: HeadSpec | None = None
 
     def untrained(self) -> "ModelSpec":
         """Without the head, and what was there for its sake."""
         return self.changed(head=None, tap=None, framing=self.framing.changed(histogram=False))
+
+    def for_rgb(self) -> "ModelSpec":
+        """The text side for photographs."""
+        calibration = RGB_CALIBRATIONS.get(self.backbone, Calibration())
+        return self.changed(prompts=self.rgb_prompts, calibration=calibration, pooling="logits")
 
     @property
     def trained_labels(self) -> tuple[str, ...]:
@@ -113,6 +141,7 @@ _PAPER = ModelSpec(
 )
 
 # The calibrations come from benchmarks/calibrate.py.
+RGB_CALIBRATIONS: dict[str, Calibration] = {}
 PRESETS = {
     "default": ModelSpec(
         backbone="ViT-B-16-SigLIP2/webli",

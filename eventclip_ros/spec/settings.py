@@ -98,6 +98,11 @@ class RecognizerSettings(ModelChoice):
     threads: int = Field(
         default=0, ge=0, le=256, description="CPU threads of the model. 0 leaves it to torch."
     )
+    rgb_topic: str = Field(
+        default="",
+        pattern=f"^$|{ROS_NAME}",
+        description="A conventional camera's Image or CompressedImage. Empty uses events alone.",
+    )
     history_s: float = Field(
         default=0.25, ge=0.0, le=10.0, description="Scores average the windows of this time."
     )

@@ -24,3 +24,5 @@ class RecognizerStatus(Spec):
     """Whether the model is loaded, warm and active."""
 
     ready: bool = False
+    sees_rgb: bool = False
+    """Whether fresh pictures come, which give results while the scene is still."""

@@ -1,16 +1,16 @@
 """The options of `eventclip train`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
 from eventclip_ros.spec.base import Spec
-from eventclip_ros.spec.model import Adapter, Method
+from eventclip_ros.spec.model import Adapter, Method, SafePart
 
 # An option that its method would not read is refused.
 _READ_BY = {
-    "layers": ("finetune",),
+    "layers": ("finetune", "safe"),
     "lora": ("finetune",),
     "adapter": ("self-train", "cnn", "ensemble"),
     "threshold": ("self-train",),
@@ -19,6 +19,10 @@ _READ_BY = {
     "unlabelled": ("self-train",),
     "cnn": ("cnn", "ensemble"),
     "partner": ("ensemble",),
+    "size": ("safe",),
+    "frames": ("safe",),
+    "without": ("safe",),
+    "label_prompt": ("safe",),
 }
 
 
@@ -40,6 +44,17 @@ class TrainSettings(Spec):
     unlabelled: Path | None = None
     cnn: str = "resnet18.a1_in1k"
     partner: Path | None = None
+    with_rgb: bool | None = None
+    size: Literal["small", "paper"] = "small"
+    frames: int | None = Field(default=None, ge=1, le=16)
+    without: tuple[SafePart, ...] = ()
+    label_prompt: str = Field(default="", pattern=r"^$|\{\}")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fuse_if_asked(cls, values: dict[str, Any]) -> dict[str, Any]:
+        fuses = values.get("with_rgb") and values.get("method", "auto") == "auto"
+        return {**values, "method": "safe"} if fuses else values
 
     @model_validator(mode="after")
     def _check_method(self) -> "TrainSettings":
@@ -49,6 +64,8 @@ class TrainSettings(Spec):
                 raise ValueError(
                     f"--{name.replace('_', '-')} is for --method {' or '.join(methods)}"
                 )
+        if self.method == "safe" and (self.with_rgb is False or {"events", "rgb"} <= {*self.without}):
+            raise ValueError("safe learns from RGB: without any, take another method")
         if self.shots == 0 and self.method != "self-train":
             raise ValueError("shots: only --method self-train learns from none")
         return self

@@ -13,7 +13,6 @@ from eventclip_ros.models.cache import Features, cached_features, content_of
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.sample import Cut, cut_sample
 from eventclip_ros.recordings.dataset import Sample
-from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.training.augment import augmented_frames, flipped
 from eventclip_ros.training.run import Run
@@ -68,7 +67,7 @@ def targets_of(samples: Sequence[Sample], model: Model) -> Tensor:
 
 
 def cut_of(sample: Sample, model: Model, options: ReadOptions | None) -> Cut:
-    return cut_sample(open_recording(sample.path, options), model.spec.framing)
+    return cut_sample(sample.open(options), model.spec.framing)
 
 
 def load_examples(

@@ -29,8 +29,9 @@ def train_folder(
     with join_team() as team:
         with team.leader_first():
             device = team.device(recognizer.device)
-            loaded = load_model(recognizer.changed(labels=syllabus.labels, device=device))
-        base = loaded.remade(loaded.spec.untrained().changed(labels=syllabus.labels))
+            loaded = load_model(recognizer.changed(labels=syllabus.labels, device=device, rgb_topic=""))
+        fuses = loaded.spec.fuses if settings.with_rgb is None else settings.with_rgb
+        base = loaded.remade(loaded.spec.untrained().changed(labels=syllabus.labels, fuses=fuses))
         facts = (
             base.spec.model_dump_json(),
             base.encoder.identity,

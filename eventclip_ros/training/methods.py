@@ -8,6 +8,7 @@ from eventclip_ros.training.job import Job, Trained
 _RECIPES = {
     "finetune": "finetune.finetune",
     "self-train": "self_train.self_train",
+    "safe": "safe.train_safe",
     "cnn": "ensemble.train_ensemble",
     "ensemble": "ensemble.train_ensemble",
 }

@@ -22,7 +22,7 @@ class Shelf:
         assert folder is not None
 
         def shelve(sample: Sample) -> Path:
-            if not (file := folder / f"item-{digest(recipe, sample.path)}").exists():
+            if not (file := folder / f"item-{digest(recipe, sample._replace(label=""))}").exists():
                 item = {name: x.cpu().contiguous() for name, x in make(sample).items()}
                 with draft_of(file) as draft:
                     safetensors.torch.save_file(item, draft)

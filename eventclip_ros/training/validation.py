@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from eventclip_ros.decision.calibration import familiarity, zero_shot_confidences
+from eventclip_ros.decision.calibration import familiarity
 from eventclip_ros.models.heads import Head
 from eventclip_ros.models.model import Model
 from eventclip_ros.training.examples import Examples
@@ -46,10 +46,7 @@ class HeldOut(NamedTuple):
 
 def hold_out(model: Model, heads: Sequence[Head], examples: Examples) -> HeldOut:
     def by_text(features: Tensor) -> Tensor:
-        logits, matches, background = model.evidence(features)
-        chances = zero_shot_confidences(
-            logits, matches.amax(-1), background, model.spec.calibration
-        )
+        chances = model.zero_shot.confidences(features)
         return torch.tensor(chances[:, : len(heads[0].text)].sum(-1))
 
     return HeldOut(

@@ -53,8 +53,8 @@ def test_a_real_bag_decodes_the_same_however_its_packets_are_split(data, name, s
 
 
 def test_aedat4_comes_with_its_frames(data):
-    images = list(open_recording(data / "recordings/davis346.aedat4").images())
-    assert [picture.shape for _, picture in images] == [(260, 346)] * 4
+    images = list(open_recording(data / "recordings/davis346.aedat4").pictures())
+    assert [picture.pixels().shape for picture in images] == [(260, 346)] * 4
 
 
 def test_event_stream_rows_count_from_the_top_as_faerys_own_stream_has_them(data):

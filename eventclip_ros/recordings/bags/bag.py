@@ -1,5 +1,6 @@
 """A bag's event topic as chunks, through the decoder that the windower uses."""
 
+import itertools
 import logging
 import re
 import shutil
@@ -15,11 +16,12 @@ from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.events.packet import EVENT_TYPES, Packet, parse_packet
 from eventclip_ros.recordings.ahead import read_ahead
+from eventclip_ros.recordings.bags.images import camera_topic, picture_of
 from eventclip_ros.recordings.bags.mcap_file import McapStorage
 from eventclip_ros.recordings.bags.ros1 import Ros1Storage
 from eventclip_ros.recordings.bags.sqlite import SqliteStorage
 from eventclip_ros.recordings.bags.storage import Message, Storage
-from eventclip_ros.recordings.recording import CutOffError, ReadOptions, Recording
+from eventclip_ros.recordings.recording import CutOffError, Picture, ReadOptions, Recording
 from eventclip_ros.spec.errors import PacketError, RecordingError
 
 _STORAGES: dict[str, Callable[[Path], Storage]] = {
@@ -40,6 +42,7 @@ def open_bag(path: Path, options: ReadOptions) -> Recording:
         "ROS 1 bag" if bag.ros1 else "ROS 2 bag",
         lambda: read_ahead(bag.chunks()),
         bag.lead_ns,
+        bag.pictures,
     )
 
 
@@ -92,11 +95,26 @@ class _Bag:
             max(first_packet[1].received_ns - first.received_ns, 0) if first and first_packet else 0
         )
 
+    def pictures(self) -> Iterator[Picture]:
+        types: dict[str, str] = {}
+        late_ns = None  # How the recorder's clock stands to the packets' stamps.
+        for storage in self._storages():
+            types |= storage.topics()
+            if topic := camera_topic(types, self._options.rgb_topic):
+                if late_ns is None:
+                    first = itertools.islice(self._messages(), 100)
+                    late_ns = min(m.received_ns - self._packet(kind, m).stamp_ns for kind, m in first)
+                for message in storage.messages(topic):
+                    arrived_ns = message.received_ns - late_ns
+                    yield picture_of(self._plain(message), types[topic], arrived_ns, ros1=self.ros1)
+
+    def _plain(self, message: Message) -> bytes:
+        if not self.ros1 and message.data.startswith(_ZSTD_MAGIC):
+            return zstandard.ZstdDecompressor().decompressobj().decompress(message.data)
+        return message.data
+
     def _packet(self, type_name: str, message: Message) -> Packet:
-        data = message.data
-        if not self.ros1 and data.startswith(_ZSTD_MAGIC):
-            data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-        packet = parse_packet(data, type_name, ros1=self.ros1)
+        packet = parse_packet(self._plain(message), type_name, ros1=self.ros1)
         if self._options.sensor and not packet.sensor.supported:
             return replace(packet, sensor=self._options.sensor)
         return packet

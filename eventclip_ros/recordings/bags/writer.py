@@ -9,11 +9,11 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from eventclip_ros.events.packet import EVENT_PACKET, Packet
+from eventclip_ros.recordings.bags.images import IMAGE
 
 EVENTS_TOPIC = "/event_camera/events"
 RGB_TOPIC = "/camera/image_raw"
 
-_IMAGE = "sensor_msgs/msg/Image"
 _PACKET_FIELDS = (
     "std_msgs/Header header\nuint32 height\nuint32 width\nuint64 seq\nuint64 time_base\n"
     "string encoding\nbool is_bigendian\nuint8[] events"
@@ -45,7 +45,7 @@ class BagWriter:
     def add_image(self, stamp_ns: int, picture: Image.Image) -> None:
         width, height = picture.size
         fields = (height, width, "rgb8", 0, 3 * width, np.asarray(picture).ravel())
-        self._write(RGB_TOPIC, _IMAGE, stamp_ns, "camera", fields)
+        self._write(RGB_TOPIC, IMAGE, stamp_ns, "camera", fields)
 
     def _write(
         self, topic: str, type_name: str, stamp_ns: int, frame_id: str, fields: tuple[Any, ...]

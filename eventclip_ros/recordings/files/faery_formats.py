@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from eventclip_ros.events.events import Events
 from eventclip_ros.recordings.files.source import Source
-from eventclip_ros.recordings.recording import CutOffError, ReadOptions
+from eventclip_ros.recordings.recording import CutOffError, Picture, ReadOptions
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import Sensor
 
@@ -52,10 +52,11 @@ def open_aedat4(path: Path, options: ReadOptions) -> Source:
     def parts() -> Iterator[Events]:
         return (_events(packet) for track, packet in packets() if str(track.id) == stream)
 
-    def images() -> Iterator[tuple[int, NDArray[Any]]]:
-        return ((p.t, p.pixels) for track, p in packets() if track.data_type == "frame")
+    def pictures() -> Iterator[Picture]:
+        frames = (packet for track, packet in packets() if track.data_type == "frame")
+        return (Picture(1000 * f.t, 1000 * f.t, f.pixels.view) for f in frames)
 
-    return Source("AEDAT 4", parts, Sensor(*sizes[stream]), images)
+    return Source("AEDAT 4", parts, Sensor(*sizes[stream]), pictures)
 
 
 def open_event_stream(path: Path, _options: ReadOptions) -> Source:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from eventclip_ros.events.events import Events
-from eventclip_ros.recordings.recording import CutOffError, Images
+from eventclip_ros.recordings.recording import CutOffError, Pictures
 from eventclip_ros.spec.sensor import Sensor
 
 BLOCK = 1 << 18
@@ -21,7 +21,7 @@ class Source(NamedTuple):
     format: str
     parts: Callable[[], Iterator[Events]]
     sensor: Sensor | None = None
-    images: Images = lambda: iter(())
+    pictures: Pictures = lambda: iter(())
 
 
 def read_header(path: Path, marker: bytes) -> tuple[list[str], int]:

@@ -1,0 +1,99 @@
+"""SAFE's network (Li et al. 2023): RGB, events and the labels' text, fused by attention."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from eventclip_ros.spec.model import SafeSpec
+
+SAFE_FILE = "safe.safetensors"
+MODALITIES = ("events", "rgb")
+_CLASS_TOKENS = 10
+_HEAD_WIDTH = 64
+_LEAST_CONFIDENCE = 1e-12
+
+
+def _block(width: int) -> nn.Module:
+    heads = max(width // _HEAD_WIDTH, 1)
+    return nn.TransformerEncoderLayer(
+        width, heads, 2 * width, 0.0, "gelu", batch_first=True, norm_first=True
+    )
+
+
+class _Branch(nn.Module):
+    """One modality's way in, its multimodal Transformer, and its cross-attention."""
+
+    def __init__(self, spec: SafeSpec, features: int) -> None:
+        super().__init__()
+        self._features, self._token_width = features, spec.token_width
+        self.embedding = nn.Linear(features, spec.width)
+        self.patches = nn.Linear(spec.token_width, spec.width)
+        self.kind = nn.Parameter(0.02 * torch.randn(spec.width))
+        self.multimodal = _block(spec.width)
+        heads = max(spec.width // _HEAD_WIDTH, 1)
+        self.cross = nn.MultiheadAttention(spec.width, heads, batch_first=True)
+
+    def tokens(self, features: Tensor) -> Tensor:
+        """From the frames' mean features [B, D + P · W], which are zeros if there is no frame."""
+        embedding, patches = features.tensor_split([self._features], 1)
+        first = self.embedding(self._features**0.5 * normalize(embedding, dim=1))
+        others = self.patches(patches.unflatten(1, (-1, self._token_width)))
+        return torch.cat([first[:, None], others], 1) + self.kind
+
+
+class Safe(nn.Module):
+    """A batch is each modality's mean over its frames, as the paper's authors take it."""
+
+    text: Tensor
+    """The features [K, D] of the label prompts."""
+    rgb_prototypes: Tensor
+    strength: Tensor
+
+    def __init__(self, spec: SafeSpec, text: Tensor) -> None:
+        super().__init__()
+        self.without, (labels, features) = spec.without, text.shape
+        self.register_buffer("text", text.clone())
+        self.register_buffer("rgb_prototypes", torch.zeros_like(text))
+        self.register_buffer("strength", torch.ones(()))
+        self.words = nn.Linear(features, spec.width)
+        self.branches = nn.ModuleList(_Branch(spec, features) for _ in MODALITIES)
+        self.visual, self.last = _block(spec.width), _block(spec.width)
+        self.classes = nn.Parameter(0.02 * torch.randn(_CLASS_TOKENS, spec.width))
+        self.norm = nn.LayerNorm(spec.width)
+        self.classifier = nn.Linear(_CLASS_TOKENS * spec.width, labels)
+        nn.init.zeros_(self.classifier.weight)
+        nn.init.zeros_(self.classifier.bias)
+
+    def forward(self, events: Tensor, rgb: Tensor, zero_shot: Tensor) -> Tensor:
+        """Logits [B, K], as a residual on those of the fused zero-shot confidences [B, K]."""
+        return self.prior(zero_shot) + self.strength * self.residual(events, rgb)
+
+    def prior(self, zero_shot: Tensor) -> Tensor:
+        shares = normalize(zero_shot, 1, dim=1, eps=1e-30).clamp(min=_LEAST_CONFIDENCE)
+        return shares.log() * ("zero-shot" not in self.without)
+
+    def residual(self, events: Tensor, rgb: Tensor) -> Tensor:
+        without, batch = self.without, len(events)
+        words = self.words(self.text.shape[1] ** 0.5 * self.text).expand(batch, -1, -1)
+        words = words[:, : 0 if "prompts" in without else None]
+        branches: list[_Branch] = list(self.branches)  # type: ignore[arg-type]
+        seen, texts = [], []
+        for branch, features in zip(branches, (events, rgb), strict=True):
+            own = branch.tokens(features)
+            joint = torch.cat([own, words], 1)
+            joint = joint if "multimodal" in without else branch.multimodal(joint)
+            seen.append(joint[:, : own.shape[1]])
+            texts.append(joint[:, own.shape[1] :])
+        visual = torch.cat(seen, 1)
+        visual = visual if "self-attention" in without else self.visual(visual)
+        if not {"cross-attention", "prompts"} & set(without):
+            texts = [
+                text + branch.cross(text, own, own, need_weights=False)[0]
+                for branch, text, own in zip(branches, texts, visual.chunk(2, 1), strict=True)
+            ]
+        tokens, classes = torch.cat([visual, *texts], 1), self.classes.expand(batch, -1, -1)
+        if "last-attention" in without:
+            classes = classes + tokens.mean(1, keepdim=True)
+        else:
+            classes = self.last(torch.cat([classes, tokens], 1))[:, :_CLASS_TOKENS]
+        return self.classifier(self.norm(classes).flatten(1)).float()

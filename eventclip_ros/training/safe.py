@@ -1,0 +1,163 @@
+"""Trains SAFE's network, with either modality dropped or degraded at random."""
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize, one_hot
+
+from eventclip_ros.decision.fusion import fuse
+from eventclip_ros.frames.photo import render_photo
+from eventclip_ros.models.encoder import TOWER
+from eventclip_ros.models.model import Model
+from eventclip_ros.models.rgb import RGB_TOWER
+from eventclip_ros.models.safe import MODALITIES, SAFE_FILE, Safe
+from eventclip_ros.models.text import label_features
+from eventclip_ros.recordings.dataset import Sample
+from eventclip_ros.recordings.pictures import spread_pictures
+from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.spec.model import HeadSpec, SafeSpec, Tap
+from eventclip_ros.training.augment import flipped
+from eventclip_ros.training.course import Course, take_course
+from eventclip_ros.training.degrade import spoilt, thinned
+from eventclip_ros.training.examples import cut_of, seed_of, targets_of
+from eventclip_ros.training.job import Job, Trained
+from eventclip_ros.training.recipes import fresh_head
+from eventclip_ros.training.shelf import Item, Shelf
+from eventclip_ros.training.tail import Tail
+from eventclip_ros.training.validation import HeldOut, choose
+
+_FRAMES = 5
+_SMALL = (Course(epochs=12, least_steps=200, batch=32, weight_decay=0.05), 1e-3)
+_PAPER = (Course(epochs=50, least_steps=1, batch=16, weight_decay=0.01), 8e-6)
+_SMALL_WIDTH, _SMALL_GRID = 128, 2
+_STRENGTHS = (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
+_ABSENT = -1
+# Which view of the events and of the RGB a recording is shown in, and how often.
+_CONDITIONS = ((0, 0), (0, 1), (0, _ABSENT), (1, 1), (1, 0), (_ABSENT, 0))
+_SHARES = (0.25, 0.25, 0.2, 0.1, 0.1, 0.1)
+
+
+class _Lessons(nn.Module):
+    """The network, any trainable towers, and each recording's views in both modalities."""
+
+    def __init__(self, job: Job, base: Model, safe: Safe, layers: int) -> None:
+        super().__init__()
+        self.safe, self._job, self._base = safe, job, base
+        self.tails = nn.ModuleList(Tail(base.backbone, layers) for _ in MODALITIES if layers)
+        recipe = ("safe", base.encoder.identity, base.spec.framing, layers, job.settings.views)
+        self.shelf = Shelf(job, recipe, self._make)
+
+    def _make(self, sample: Sample) -> Item:
+        base, views, framing = self._base, self._job.settings.views, self._base.spec.framing
+        cut = cut_of(sample, base, self._job.options)
+        events, random = [planes := cut.planes(framing)], np.random.default_rng(seed_of(planes))
+        windows = [thinned(w, random.uniform(0.1, 0.6), random) for w in cut.windows]
+        events.append(flipped(cut._replace(windows=windows), 2).planes(framing))
+        pictures = spread_pictures(sample.open(self._job.options), framing.max_windows)
+        rgb = [[render_photo(p, framing.size) for p in pictures]] if pictures else []
+        for seed in random.integers(1 << 62, size=views if pictures else 0):
+            frames = (spoilt(p, np.random.default_rng(seed)) for p in pictures)
+            rgb.append([render_photo(p, framing.size) for p in frames])
+        item = {}
+        for kind, (branch, own) in enumerate(((base, events), (base.rgb, rgb))):
+            for view, shown in enumerate(own):
+                features = torch.tensor(branch.features(shown, cache=not self.tails))  # type: ignore[attr-defined]
+                item[f"by_text {kind} {view}"] = torch.tensor(branch.zero_shot.confidences(features[None])[0])  # type: ignore[attr-defined]
+                if self.tails:
+                    features = self.tails[kind].inputs(np.stack(shown) if kind else base.frames(shown))  # type: ignore[operator]
+                item[f"{kind} {view}"] = features
+        return item
+
+    def show(self, row: Tensor, views: tuple[int, int]) -> tuple[Tensor, Tensor, Tensor]:
+        """A recording's features [T, D] in both modalities, zeros if absent, and its confidences."""
+        item, without = self.shelf[row], self.safe.without
+        keys = [f"{kind} {view}" for kind, view in enumerate(views)]
+        there = [k in item and name not in without for k, name in zip(keys, MODALITIES, strict=True)]
+        if not any(there):
+            kind = int("events" in without and "1 0" in item)
+            keys[kind], there[kind] = f"{kind} 0", True
+        features = [item[key] if given else None for key, given in zip(keys, there, strict=True)]
+        for kind, tail in enumerate(self.tails):
+            features[kind] = None if features[kind] is None else tail(features[kind], self._base.spec.tap)
+        blank = torch.zeros_like(next(x for x in features if x is not None)[:1])
+        by_text = [item[f"by_text {k}"].cpu().numpy() if given else None for k, given in zip(keys, there, strict=True)]
+        fused = torch.tensor(fuse(*by_text)[: len(self.safe.text)]).to(blank)
+        events, rgb = (blank if x is None else x for x in features)
+        return events, rgb, fused
+
+
+def train_safe(job: Job) -> Trained:
+    settings, run, shape = job.settings, job.run, job.base.backbone.tower.vit.shape
+    if all(next(sample.open(job.options).pictures(), None) is None for sample in job.samples):
+        raise RecordingError(
+            "none of the recordings has RGB, or a picture or video with its stem beside it.\n"
+            "Add those, or take another method."
+        )
+    paper, targets = settings.size == "paper", targets_of(job.samples, job.base)
+    layers, labels = settings.layers or shape.layers * paper, int(targets.max()) + 1
+    # What a tuned tower says with no head is no longer zero-shot.
+    without = tuple(dict.fromkeys((*settings.without, *["zero-shot"] * bool(layers))))
+    network = SafeSpec.parse(
+        {"width": shape.width if paper else _SMALL_WIDTH, "token_width": shape.width, "without": without}
+    )
+    spec = HeadSpec(method="safe", labels=labels, safe=network)
+    model_spec = job.base.spec.changed(
+        tap=Tap(layers=shape.layers, grid=shape.grid if paper else _SMALL_GRID),
+        framing=job.base.spec.framing.changed(max_windows=settings.frames or _FRAMES),
+        fuses=True,
+    )
+    base = job.base.remade(model_spec)
+    head = fresh_head(base, spec)
+    prompts = (settings.label_prompt,) if settings.label_prompt else model_spec.rgb_prompts
+    with run.seeded("start"):
+        safe = Safe(network, label_features(base.backbone, model_spec.changed(prompts=prompts))[:labels])
+        lessons = _Lessons(job, base, safe, layers)
+
+    def logits_of(shown: list[tuple[Tensor, Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+        events, rgb, fused = zip(*shown, strict=True)
+        means = (torch.stack([x.mean(0) for x in own]) for own in (events, rgb))
+        return safe.prior(torch.stack(fused)), safe.residual(*means)
+
+    def loss_of(rows: Tensor) -> Tensor:
+        shown = []
+        for row, index in zip(rows, torch.multinomial(torch.tensor(_SHARES), len(rows), True), strict=True):
+            events, rgb = _CONDITIONS[index]
+            shown.append(lessons.show(row, (events, rgb + int(torch.randint(settings.views, ())) * (rgb == 1))))
+        prior, residual = logits_of(shown)
+        return cross_entropy(prior + residual, targets[rows].to(prior.device))
+
+    def directions(shown: list[tuple[Tensor, Tensor, Tensor]]) -> Tensor:
+        """[N, modalities, D]"""
+        return torch.stack([torch.stack([head.direction(x.cpu()) for x in own[:2]]) for own in shown])
+
+    @torch.no_grad()
+    def prototypes(rows: Tensor) -> Tensor:
+        seen = torch.cat([directions([lessons.show(row, (0, 0))]) for row in rows])
+        members = one_hot(targets[rows], labels).float()
+        return normalize(torch.einsum("nk,nmd->mkd", members, seen), dim=-1)
+
+    @torch.no_grad()
+    def judge(learnt: Tensor, held: Tensor) -> list[HeldOut]:
+        means, results = prototypes(learnt), []
+        for views in _CONDITIONS:
+            for rows in held.split(course.batch):
+                prior, residual = (x.cpu() for x in logits_of(shown := [lessons.show(row, views) for row in rows]))
+                logits = torch.stack([prior + strength * residual for strength in strengths], 1)
+                similarity = torch.einsum("nmd,mkd->nmk", directions(shown), means).amax((1, 2))
+                known = torch.stack([own[2].sum() for own in shown]).cpu()
+                results.append(HeldOut(logits, targets[rows], similarity, known))
+        return results
+
+    strengths = (1,) if "zero-shot" in without else _STRENGTHS
+    course, rate = _PAPER if paper else _SMALL
+    rates = [(safe, rate), *((tail, _PAPER[1]) for tail in lessons.tails)]
+    verdicts = take_course(job, course, lessons, rates, loss_of, targets, judge)
+    choice = choose(base, [result for own in verdicts for result in own], strengths, 0, 1)
+    head.prototypes, safe.rgb_prototypes = prototypes(torch.arange(len(targets)))
+    safe.strength = torch.tensor(float(choice.strength))
+    parts = {SAFE_FILE: safetensors.torch.save({k: x.cpu().clone() for k, x in safe.state_dict().items()})}
+    parts |= {name: tail.weights() for name, tail in zip((TOWER, RGB_TOWER), lessons.tails, strict=False)}  # type: ignore[operator]
+    spec = spec.changed(temperature=choice.temperature, familiar=choice.familiar)
+    choice = choice._replace(zero_shot_top1=None) if len(strengths) == 1 else choice
+    return Trained(base.remade(model_spec.changed(head=spec), head, parts), choice)
