@@ -22,7 +22,7 @@ EXTRAS = {
         "zstandard",
     ],
     "report": ["jinja2", "matplotlib>=3.6"],
-    "train": ["peft>=0.12"],
+    "train": ["openai>=1.40", "peft>=0.12"],
     "onnx": ["onnx", "onnxruntime"],
     "demo": ["scikit-image>=0.22", "scipy"],
 }

@@ -40,6 +40,7 @@ def main() -> None:
             for seed in SEEDS:
                 rows = torch.tensor([row_of[s] for s in choose_shots(dataset, shots, seed)])
                 head = train_on(base, train.subset(rows), settings.changed(seed=seed)).model.head
+                assert head is not None
                 scores.append(
                     100 * float((test.apply(head).argmax(1) == test.targets).double().mean())
                 )

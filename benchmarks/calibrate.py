@@ -17,14 +17,19 @@ from scipy.optimize import minimize
 from eventclip_ros.decision.calibration import Floats, zero_shot_confidences
 from eventclip_ros.evaluation.metrics import auroc
 from eventclip_ros.evaluation.progress import tracked
+from eventclip_ros.frames.photo import render_photo
+from eventclip_ros.models.cache import Features
 from eventclip_ros.models.heads import direction_of
 from eventclip_ros.models.model import Model
 from eventclip_ros.models.store import load_model
+from eventclip_ros.models.zero_shot import ZeroShot
 from eventclip_ros.pipeline.sample import cut_sample
 from eventclip_ros.recordings.dataset import choose_shots, find_dataset
-from eventclip_ros.recordings.formats import open_recording
+from eventclip_ros.recordings.labelled import Sample
+from eventclip_ros.recordings.pictures import spread_pictures
 from eventclip_ros.spec.model import Calibration
 from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.training.degrade import spoilt
 
 HALVES = 10
 BACKGROUND_WEIGHT = 0.5
@@ -40,11 +45,14 @@ class Episode:
     def __init__(
         self, model: Model, labels: list[str], samples: list[torch.Tensor], truths: list[str]
     ) -> None:
-        model = Model(model.spec.changed(labels=labels), model.backbone, model.developer)
-        self.logits, matches, self.background = map(
-            torch.cat, zip(*map(model.evidence, samples), strict=True)
+        spec = model.spec.for_rgb() if model.spec.fuses else model.spec
+        references = (
+            model.developer.reference_frames() if model.developer and not spec.fuses else []
         )
-        self.match = matches.amax(-1)
+        zero_shot = ZeroShot(model.backbone, spec.changed(labels=labels), references)
+        self.logits, self.match, self.background = map(
+            torch.cat, zip(*map(zero_shot.evidence, samples), strict=True)
+        )
         self.targets = np.array([labels.index(t) if t in labels else -1 for t in truths])
 
     def confidences(self, calibration: Calibration) -> Floats:
@@ -78,6 +86,16 @@ def fit(whole: Episode, halves: list[Episode]) -> Calibration:
     return calibration(minimize(loss, [1, 1, start], method="Nelder-Mead").x)
 
 
+def encode(model: Model, index: int, sample: Sample) -> Features:
+    """Of the RGB pictures, every second one is dark or smeared."""
+    framing = model.spec.framing
+    if not model.spec.fuses:
+        return model.features(cut_sample(sample.open(), framing).planes(framing), cache=True)
+    (pixels,) = spread_pictures(sample.open(), 1)
+    pixels = spoilt(pixels, np.random.default_rng(index)) if index % 2 else pixels
+    return model.rgb.features([render_photo(pixels, framing.size)], cache=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -85,16 +103,17 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="default")
     parser.add_argument("--shots", type=int)
+    parser.add_argument("--rgb", action="store_true", help="of the RGB branch")
     arguments = parser.parse_args()
     dataset = find_dataset(arguments.folder, ("train",))
     chosen = choose_shots(dataset, arguments.shots, 0)
-    model = load_model(RecognizerSettings(model=arguments.model, labels=dataset.labels))
-    framing, truths = model.spec.framing, [sample.label for sample in chosen]
+    model = load_model(
+        RecognizerSettings(model=arguments.model, labels=dataset.labels), fuses=arguments.rgb
+    )
+    truths = [sample.label for sample in chosen]
     samples = [
-        torch.tensor(
-            model.features(cut_sample(open_recording(s.path), framing).planes(framing), cache=True)
-        )[None]
-        for s in tracked("Encoding", chosen)
+        torch.tensor(encode(model, *each))[None]
+        for each in tracked("Encoding", list(enumerate(chosen)))
     ]
 
     random, labels = np.random.default_rng(0), list(dataset.labels)

@@ -48,6 +48,15 @@ def tiny_backbone(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def layered_backbone(tmp_path_factory):
+    """As tiny, but with patches, two layers and a class token."""
+    from support.models import write_tiny_backbone
+
+    folder = tmp_path_factory.mktemp("layered")
+    return str(write_tiny_backbone(folder, patch_size=16, layers=2, pool_type="tok"))
+
+
+@pytest.fixture(scope="session")
 def shapes(tmp_path_factory):
     """A labelled set of three outlines, with `train` and `test` splits."""
     from support.events import shape_events, write_atis
@@ -78,4 +87,22 @@ def trained(shapes, tiny_backbone, tmp_path_factory):
         "--out",
         folder,
     )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sweeps(tmp_path_factory):
+    """A labelled set of four motions, with `train` and `test` splits."""
+    from support.gestures import write_sweeps
+
+    return write_sweeps(tmp_path_factory.mktemp("sweeps"))
+
+
+@pytest.fixture(scope="session")
+def action_model(sweeps, layered_backbone, tmp_path_factory):
+    """A folder from `--method eventbind`."""
+    from support.training import train
+
+    folder = tmp_path_factory.mktemp("action") / "model"
+    train(sweeps, folder, {"backbone": layered_backbone}, method="eventbind")
     return folder

@@ -77,7 +77,9 @@ def evaluate(
         if annotations and team.size > 1:
             raise SettingError("a bag is replayed in order by one process: run it without torchrun")
         with team.leader_first():
-            loaded = load_model(recognizer.changed(device=team.device(recognizer.device)), fuses=with_rgb)
+            loaded = load_model(
+                recognizer.changed(device=team.device(recognizer.device)), fuses=with_rgb
+            )
         if annotations:
             results = evaluate_stream(recording, intervals, loaded, settings)
         else:

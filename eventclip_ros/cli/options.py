@@ -48,7 +48,8 @@ Descriptions = Annotated[
 Method = Annotated[
     str,
     Option(
-        help="auto, blend, discriminant, text, visual, joint, mlp, finetune, self-train, cnn, ensemble, safe, eventbind or poker."
+        help="auto; blend, discriminant, text, visual, joint or mlp; finetune, self-train, cnn or "
+        "ensemble; safe; eventbind or poker."
     ),
 ]
 Out = Annotated[Path, Option(help="The model's folder: a new one, or an earlier model's.")]
@@ -66,7 +67,9 @@ def read_options(given: Mapping[str, Any]) -> ReadOptions:
     from eventclip_ros.spec.sensor import Sensor
 
     sensor = Sensor.parse(given["sensor"]) if given["sensor"] else None
-    return ReadOptions(sensor, given["topic"] or None, given["time_unit"] or None, given.get("rgb_topic") or None)
+    return ReadOptions(
+        sensor, given["topic"] or None, given["time_unit"] or None, given.get("rgb_topic") or None
+    )
 
 
 def robot_settings(given: Mapping[str, Any]) -> RobotSettings:
@@ -94,7 +97,9 @@ def open_with_rgb(path: Path, given: Mapping[str, Any]) -> Recording:
 
     recording = with_rgb(open_aloud(path, read_options(given)), given.get("rgb"))
     if given["with_rgb"] and next(recording.pictures(), None) is None:
-        raise RecordingError(f"{path} has no RGB, and no picture or video with its stem is beside it")
+        raise RecordingError(
+            f"{path} has no RGB, and no picture or video with its stem is beside it"
+        )
     return recording
 
 

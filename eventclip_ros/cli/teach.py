@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
-from eventclip_ros.cli.train import describe
+from eventclip_ros.cli.train import in_words
 from eventclip_ros.spec.errors import ModelError, SettingError
 
 _log = logging.getLogger(__name__)
@@ -25,6 +25,9 @@ def teach(
     out: Annotated[Path | None, Option(help="The model's folder, if not DATASET-model.")] = None,
     retrain: Annotated[bool, Option(help="Train and switch now, or only store.")] = True,
     method: Annotated[str, Option(help="As in train. If not given, it suits the model.")] = "",
+    span_s: Annotated[
+        float | None, Option(help="A gesture's time, if not the model's or 1.")
+    ] = None,
     model: Annotated[str, Option(help="The model to build on, if not the running one.")] = "",
     namespace: options.Namespace = "eventclip",
     events_topic: Annotated[str, Option(help="The camera's topic, if not the windower's.")] = "",
@@ -47,14 +50,13 @@ def teach(
     from eventclip_ros.spec.folder import check_replaceable
     from eventclip_ros.spec.labels import as_words
     from eventclip_ros.spec.settings import RecognizerSettings, WindowerSettings
-    from eventclip_ros.spec.training import TrainSettings
+    from eventclip_ros.spec.training import ACTION_METHODS, TrainSettings
 
     if not bag and (start or end is not None):
         raise SettingError("--start and --end are times in a recording: give it as --bag")
     home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     namespace = LaunchArguments.parse({"namespace": namespace}).namespace.strip("/")
-    dataset = (dataset or home / "eventclip" / namespace / "taught").resolve()
-    out, folder = out or dataset.with_name(f"{dataset.name}-model"), label_folder(dataset, label)
+    label_folder(Path(), label)
 
     with Client("eventclip_teach") as client:
         robot = Remote(client, namespace)
@@ -63,17 +65,29 @@ def teach(
         recognizer = RecognizerSettings.parse(robot.parameters("recognizer") if live else {})
         recognizer = recognizer.changed(model=model or recognizer.model)
         spec = recognizer.model_spec()
-        by_text = robot.vocabulary() if live else spec.labels
+        fuses = (spec.fuses or bool(rgb_topic)) if with_rgb is None else with_rgb
+        clip = spec.framing.clip
+        method = method or ("eventbind" if clip else "safe" if fuses else "discriminant")
+        acts = method in ACTION_METHODS
+        span_s = span_s or (clip.span_s if clip else 1.0) if acts else span_s
+        training = TrainSettings.parse({"method": method, "with_rgb": with_rgb, "span_s": span_s})
+        by_text = () if acts else robot.vocabulary() if live else spec.labels
+        if acts and not clip and not model:
+            recognizer = recognizer.changed(model="fast")
+            spec = recognizer.model_spec()
+        dataset = (
+            dataset or home / "eventclip" / namespace / ("gestures" if acts else "taught")
+        ).resolve()
+        out, folder = (
+            out or dataset.with_name(f"{dataset.name}-model"),
+            label_folder(dataset, label),
+        )
         taught = {as_words(e.name) for e in (*dataset.glob("*/"), folder)}
         if lost := [name for name in spec.trained_labels if as_words(name) not in taught]:
             raise ModelError(
                 f"{recognizer.model} was taught {', '.join(lost[:10])}, which {dataset} lacks.\n"
                 "Give the folder of its recordings as --dataset, or start from --model default."
             )
-
-        fuses = (spec.fuses or bool(rgb_topic)) if with_rgb is None else with_rgb
-        method = method or ("safe" if fuses else "discriminant")
-        training = TrainSettings.parse({"method": method, "with_rgb": with_rgb})
 
         if bag:
             source = options.open_with_rgb(bag, given)
@@ -88,7 +102,7 @@ def teach(
             events, photos = record(client, topics[0], seconds, topics[1])
             chunks, pictures = iter(events), iter(photos)
         cropped = (crop(chunk, windower.region) for chunk in chunks)
-        shots = save_lesson(cropped, folder, windower, pictures)
+        shots = save_lesson(cropped, folder, windower, pictures, round(1e6 * (span_s or 0)))
         _log.info("Stored %d examples in %s", len(shots), folder)
         summary: dict[str, object] = {"label": label, "examples": len(shots), "switched": False}
         if retrain:
@@ -103,7 +117,7 @@ def teach(
     if json:
         print_json(summary)
     elif retrain:
-        print(describe(summary))
+        print(in_words(summary))
         print(
             "The recognizer has switched to it." if live else f"No recognizer runs in /{namespace}."
         )

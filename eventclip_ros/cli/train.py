@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
+from eventclip_ros.spec.errors import SettingError
 
 
 def train(
@@ -36,9 +37,15 @@ def train(
     ] = None,
     partner: Annotated[Path | None, Option(help="ensemble: your own classifier, as ONNX.")] = None,
     size: Annotated[str | None, Option(help="safe: small, or the paper's.")] = None,
-    frames: Annotated[int | None, Option(help="safe: most frames of each camera (5).")] = None,
+    frames: Annotated[int | None, Option(help="safe: frames (5). Actions: slices (4).")] = None,
     without: Annotated[list[str] | None, Option(help="A part to leave out. Repeatable.")] = None,
-    label_prompt: Annotated[str | None, Option(help="safe: a template with {}.")] = None,
+    label_prompt: Annotated[str | None, Option(help="safe, actions: a template with {}.")] = None,
+    span_s: Annotated[
+        float | None, Option(help="Actions: a clip's time, if not the data's.")
+    ] = None,
+    look: Annotated[str | None, Option(help="Actions: both, stacked or reconstructed.")] = None,
+    fusion: Annotated[str | None, Option(help="poker: router, add or concatenate.")] = None,
+    motions: Annotated[Path | None, Option(help="poker: the file that describe wrote.")] = None,
     labels: Annotated[str, Option(help="More labels, to be known by their text alone.")] = "",
     model: options.Model = "",
     backbone: options.Backbone = "",
@@ -61,20 +68,24 @@ def train(
     recognizer, reading = options.robot_settings(given).recognizer, options.read_options(given)
     from eventclip_ros.recordings.syllabus import plan_syllabus
     from eventclip_ros.spec.folder import check_replaceable
-    from eventclip_ros.spec.training import TrainSettings
+    from eventclip_ros.spec.training import ACTION_METHODS, TrainSettings
 
     settings = TrainSettings.parse(
         {name: given[name] for name in TrainSettings.model_fields if given[name] is not None}
     )
+    if settings.method in ACTION_METHODS:
+        if labels:
+            raise SettingError("labels: an action model knows only the labels of its recordings")
+        recognizer = recognizer.changed(model=model or "fast")  # A clip is eight frames.
     syllabus = plan_syllabus(folder, recognizer.labels, settings)
     check_replaceable(out)
     from eventclip_ros.training.folder import train_folder
 
     if summary := train_folder(syllabus, out, recognizer, settings, reading):
-        print_json(summary) if json else print(describe(summary))
+        print_json(summary) if json else print(in_words(summary))
 
 
-def describe(summary: dict[str, Any]) -> str:
+def in_words(summary: dict[str, Any]) -> str:
     lines = ["Wrote {model}: the {method} method on {samples} recordings."]
     if summary["cross_validated_top1"] is not None:
         against = ", against {zero_shot_top1:.1%} zero-shot" * (
@@ -86,6 +97,8 @@ def describe(summary: dict[str, Any]) -> str:
             "Alone, CLIP had {clip_alone_top1:.1%} and its partner {partner_alone_top1:.1%}. "
             "The partner's weight is {partner_weight:g}."
         )
+    if "described" in summary:
+        lines.append("{described} of them had a description.")
     if "model_labelled" in summary:
         lines.append(
             "{model_labelled} of {unlabelled} are model-labelled: see pseudo_labels.csv there."

@@ -13,7 +13,7 @@ def fuse(events: Floats | None, rgb: Floats | None) -> Floats:
     """From each one's confidences [K], if it is there.
 
     The trust in each is its own chance that any label is right, which a dark, noisy or smeared
-    picture loses. For the zero-shot head, the result is that of the weighted mean of the embeddings.
+    picture loses. For the zero-shot head, this is a weighted mean of the embeddings' logits.
     """
     if events is None or rgb is None:
         alone = rgb if events is None else events

@@ -10,7 +10,7 @@ from eventclip_ros.evaluation.team import Team
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.sample import cut_sample
-from eventclip_ros.recordings.dataset import Dataset, Sample
+from eventclip_ros.recordings.labelled import Dataset, Sample
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.robot import RobotSettings
@@ -61,7 +61,9 @@ def evaluate_folder(
         for problem in results.unreadable:
             _log.warning("Not counted: %s", problem)
         if blind := sum(answer.get("no_rgb", 0) for answer in answers):
-            _log.warning("%d of %d recordings have no RGB, so events alone count", blind, len(answers))
+            _log.warning(
+                "%d of %d recordings have no RGB, so events alone count", blind, len(answers)
+            )
         if assumed := Counter(answer["assumed"] for answer in answers if answer.get("assumed")):
             sizes = ", ".join(f"{size} for {count}" for size, count in assumed.most_common())
             _log.info("Where files give no sensor size, took %s (--sensor overrides)", sizes)

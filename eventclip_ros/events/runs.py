@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 from eventclip_ros.events.events import Events
+from eventclip_ros.events.spread import middles
 from eventclip_ros.spec.sensor import Box
 
 
@@ -43,6 +42,4 @@ def cut_runs(parts: Iterable[Events], *, count: int, most: int) -> Runs:
         filled += len(part) - start
     if filled > count / 2 or (filled and not runs):
         held.append(Events.join([previous, *pending])[-count:])
-    if len(held) > most:
-        held = [held[int(i)] for i in (np.arange(most) + 0.5) * len(held) / most]
-    return Runs(held, box or Box(0, 0, 1, 1))
+    return Runs(middles(held, most), box or Box(0, 0, 1, 1))

@@ -45,7 +45,9 @@ def plain_rows(image: Any) -> NDArray[Any]:
     channels, _, size = _layout(image.encoding)
     data, row = np.frombuffer(image.data, np.uint8), image.width * channels * size
     if not 0 < row <= image.step or not 0 < image.height * image.step <= len(data):
-        raise PacketError(f"{len(data)} bytes make no {image.width}x{image.height} {image.encoding}")
+        raise PacketError(
+            f"{len(data)} bytes make no {image.width}x{image.height} {image.encoding}"
+        )
     rows = data[: image.height * image.step].reshape(image.height, -1)[:, :row]
     values = np.ascontiguousarray(rows).view(f"{'<>'[bool(image.is_bigendian)]}u{size}")
     return values.astype(f"u{size}", copy=False).reshape(image.height, image.width, channels)

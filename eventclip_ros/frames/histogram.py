@@ -11,7 +11,7 @@ LEVELS_PER_EVENT = 16
 
 
 def render_histogram(events: Events, box: Box, height: int, width: int) -> NDArray[np.uint8]:
-    """Planes [2, height, width], ON first, of the events in `box`: 16 for each in a sensor pixel."""
+    """Planes [2, height, width], ON first, of the events in `box`: 16 for each, per pixel."""
     counts = _count(events.x, events.y, events.on, *box, np.zeros((2, height, width), np.float32))
     gain = LEVELS_PER_EVENT * min(height / box.height, 1) * min(width / box.width, 1)
     return (gain * counts + 0.5).clip(0, 255).astype(np.uint8)

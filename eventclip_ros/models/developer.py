@@ -52,7 +52,7 @@ class Developer:
         if len(planes) != BINS:
             return planes if self._framing.revision == 1 else self._relief(planes)
         bins = torch.tensor(planes, device=self._device)
-        if 4 * planes[0].size > self._framing.size**2:
+        if (4 if self._framing.revision == 1 else 3) * planes[0].size > self._framing.size**2:
             return self._frame(self._network(bins[None])[0].cpu())
         # A small picture has time for four tries, mirrored and reversed, whose mean is steadier.
         backwards = (256 - bins.flip(0).int()).byte()
@@ -61,15 +61,18 @@ class Developer:
         upright = [picture.flip(axes) for picture, (_, axes) in zip(pictures, tries, strict=True)]
         return self._frame(torch.stack(upright).mean(0))
 
+    @torch.inference_mode()
+    def pictures(self, bins: Planes) -> torch.Tensor:
+        """Time bins [B, BINS, H, W] to pictures [B, 1, H, W] of full contrast, from 0 to 1."""
+        pictures = self._network(torch.tensor(bins, device=self._device)).cpu()
+        return torch.stack([_stretched(picture) for picture in pictures])
+
     def reference_frames(self) -> list[Planes]:
         """Frames of scenes that show no object in particular."""
         return [self._frame(picture / 255) for group in self._references for picture in group]
 
     def _relief(self, net: Planes) -> Planes:
-        """ON is dark, since a real sensor's noise is mostly ON where the scene is dark.
-
-        The root keeps a lamp from drowning all else.
-        """
+        """The root keeps a lamp from drowning all else."""
         counts = torch.tensor(net, dtype=torch.float32) - 128
         picture = gaussian_blur(-counts.sign() * counts.abs().sqrt() / 4, _RELIEF_BLUR)
         return self._frame(picture, _RELIEF_SHARE, most_squash=1)
@@ -77,8 +80,7 @@ class Developer:
     def _frame(
         self, picture: torch.Tensor, share: float = 1.0, most_squash: float = _MOST_SQUASH
     ) -> Planes:
-        low, high = np.quantile(picture[0, ::2, ::2].numpy(), _STRETCH_QUANTILES)
-        picture = 0.5 + (picture - float(low + high) / 2) / max(float(high - low), 1 / _MOST_GAIN)
+        picture = _stretched(picture)
         size, aspect = self._framing.size, picture.shape[2] / picture.shape[1]
         stretch = np.sqrt(aspect / np.clip(aspect, 1 / most_squash, most_squash))
         side = size * min(np.sqrt(share * self._framing.fill), stretch, 1 / stretch)
@@ -92,3 +94,8 @@ class Developer:
             (255 * resized[0].clamp(0, 1)).round().numpy()
         )
         return frame
+
+
+def _stretched(picture: torch.Tensor) -> torch.Tensor:
+    low, high = np.quantile(picture[0, ::2, ::2].numpy(), _STRETCH_QUANTILES)
+    return 0.5 + (picture - float(low + high) / 2) / max(float(high - low), 1 / _MOST_GAIN)

@@ -12,6 +12,7 @@ from eventclip_ros.decision.fusion import fuse
 from eventclip_ros.frames.render import Planes
 from eventclip_ros.models.backbone import Backbone
 from eventclip_ros.models.cache import Features
+from eventclip_ros.models.clip_encoder import ClipEncoder
 from eventclip_ros.models.developer import Developer
 from eventclip_ros.models.encoder import Encoder, Parts
 from eventclip_ros.models.heads import Head
@@ -34,7 +35,9 @@ class Model:
     ) -> None:
         self.spec, self.backbone, self.developer, self.head = spec, backbone, developer, head
         self.parts = parts or {}
-        self.encoder = Encoder(spec, backbone, developer, self.parts)
+        self.encoder = (ClipEncoder if spec.framing.clip else Encoder)(
+            spec, backbone, developer, self.parts
+        )
         self.zero_shot = ZeroShot(backbone, spec, developer.reference_frames() if developer else ())
         self._safe = None
         if spec.head and spec.head.safe:
@@ -42,7 +45,9 @@ class Model:
             self._safe = Safe(spec.head.safe, tensors["text"]).eval()
             self._safe.load_state_dict(tensors)
 
-    def remade(self, spec: ModelSpec, head: Head | None = None, parts: Parts | None = None) -> "Model":
+    def remade(
+        self, spec: ModelSpec, head: Head | None = None, parts: Parts | None = None
+    ) -> "Model":
         """Another model on this backbone and reconstruction."""
         return Model(spec, self.backbone, self.developer, head, parts)
 
@@ -65,6 +70,8 @@ class Model:
 
         What they lack of 1 is the chance that no label is right.
         """
+        if self.spec.framing.clip:
+            return self._by_clips(features)
         if self._safe:
             return self._by_safe(self._safe, features, rgb)
         by_rgb = None if rgb is None else self.rgb.confidences(rgb)
@@ -83,26 +90,49 @@ class Model:
     @torch.no_grad()
     def by_text(self, features: Features | None, rgb: Features | None) -> Floats:
         """The fused confidences without any head."""
-        by_events = None if features is None else self.zero_shot.confidences(torch.tensor(features)[None])[0]
+        by_events = (
+            None
+            if features is None
+            else self.zero_shot.confidences(torch.tensor(features)[None])[0]
+        )
         return fuse(by_events, None if rgb is None else self.rgb.confidences(rgb))
+
+    def _by_clips(self, features: Features | None) -> Floats:
+        """An action model's head has a last logit for no action."""
+        head, trained = self.head, self.spec.head
+        assert head is not None
+        assert trained is not None
+        if features is None:
+            return np.zeros(trained.labels)
+        sample = torch.tensor(features)[None]
+        shares = softmax(head(sample) / trained.temperature)[0, :-1]
+        return familiarity(head.similarity(sample), trained.familiar) * shares
 
     def _by_safe(self, safe: Safe, features: Features | None, rgb: Features | None) -> Floats:
         head, trained = self.head, self.spec.head
-        assert head is not None and trained is not None
+        assert head is not None
+        assert trained is not None
         if features is not None and rgb is not None:
             features = None if "events" in safe.without else features
             rgb = None if "rgb" in safe.without else rgb
         by_text = self.by_text(features, rgb)
         width = next(x for x in (features, rgb) if x is not None).shape[1]
-        pair = [torch.zeros(1, 1, width) if x is None else torch.tensor(x)[None] for x in (features, rgb)]
-        logits = safe(pair[0].mean(1), pair[1].mean(1), torch.tensor(by_text[None, : trained.labels]).float())
-        similarity = head.similarity(pair[0]).maximum((head.direction(pair[1]) @ safe.rgb_prototypes.T).amax(1))
+        pair = [
+            torch.zeros(1, 1, width) if x is None else torch.tensor(x)[None]
+            for x in (features, rgb)
+        ]
+        logits = safe(
+            pair[0].mean(1), pair[1].mean(1), torch.tensor(by_text[None, : trained.labels]).float()
+        )
+        similarity = head.similarity(pair[0]).maximum(
+            (head.direction(pair[1]) @ safe.rgb_prototypes.T).amax(1)
+        )
         familiar = familiarity(similarity, trained.familiar)
         return with_trained(by_text[None], softmax(logits / trained.temperature), familiar)[0]
 
-    def warm_up(self, *, rgb: bool = False) -> None:
+    def warm_up(self, windows: int = 2, *, rgb: bool = False) -> None:
         """Pay for torch's lazy set-up before the first real window."""
         size = self.backbone.size
-        for _ in range(2):
+        for _ in range(windows):
             seen = self.rgb.features([np.zeros((3, size, size), np.uint8)]) if rgb else None
             self.confidences(self.features([self.encoder.blank()]), seen)

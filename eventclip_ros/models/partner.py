@@ -37,7 +37,7 @@ def counts_of(histograms: Sequence[Planes], height: int, width: int) -> Tensor:
 
 
 class Cnn(nn.Module):
-    """A timm model on counts [B, 2, H, W]. A name with a tag, as in `resnet18.a1_in1k`, has weights."""
+    """A timm model on counts [B, 2, H, W]."""
 
     def __init__(self, name: str, labels: int, *, pretrained: bool = False) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ class Cnn(nn.Module):
                 f"cnn: {name} cannot be loaded ({type(error).__name__}).\n"
                 f"With no network, --cnn {name.partition('.')[0]} starts from random weights."
             ) from error
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, counts: Tensor) -> Tensor:
         return self.network(counts.log1p().contiguous(memory_format=torch.channels_last))

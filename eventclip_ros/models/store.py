@@ -11,6 +11,7 @@ from eventclip_ros.models.backbone import Backbone
 from eventclip_ros.models.developer import WEIGHTS, Developer, shipped_weights
 from eventclip_ros.models.download import backbone_folder
 from eventclip_ros.models.encoder import TOWER, Parts
+from eventclip_ros.models.eventbind import ACTION_FILE
 from eventclip_ros.models.heads import Head
 from eventclip_ros.models.model import Model
 from eventclip_ros.models.partner import CNN_FILE, ONNX_FILE
@@ -33,7 +34,7 @@ from eventclip_ros.spec.settings import RecognizerSettings
 
 _HEAD = "head.safetensors"
 _BACKBONE = "backbone"
-_PARTS = (TOWER, CNN_FILE, ONNX_FILE, SAFE_FILE, RGB_TOWER)
+_PARTS = (TOWER, CNN_FILE, ONNX_FILE, SAFE_FILE, RGB_TOWER, ACTION_FILE)
 
 
 def load_model(

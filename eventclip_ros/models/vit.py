@@ -39,7 +39,7 @@ def attend(queries: Tensor, keys_values: Tensor, heads: int, bias: Tensor | None
     q, k, v = (
         x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (queries, *keys_values.chunk(2, -1))
     )
-    mask = None if bias is None else bias.view(1, 1, 1, -1)
+    mask = None if bias is None else bias.view(1, 1, 1, -1).to(q.dtype)
     return functional.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
 
 

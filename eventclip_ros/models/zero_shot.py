@@ -18,7 +18,9 @@ from eventclip_ros.spec.model import ModelSpec
 class ZeroShot(Head):
     """The untrained head, with the background vocabulary that tells whether any label is right."""
 
-    def __init__(self, backbone: Backbone, spec: ModelSpec, references: Sequence[Planes] = ()) -> None:
+    def __init__(
+        self, backbone: Backbone, spec: ModelSpec, references: Sequence[Planes] = ()
+    ) -> None:
         """Some labels match every vague frame. Fixed `references` tell which, whatever is seen."""
         super().__init__(label_features(backbone, spec), backbone.logit_scale, spec)
         self.eval().requires_grad_(False)

@@ -2,6 +2,7 @@
 
 import array
 import json
+import zlib
 from dataclasses import fields
 
 import numpy as np
@@ -20,6 +21,8 @@ from eventclip_ros.spec.model import ModelSpec
 PACKETS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
+# Fast DDS's default segment of shared memory has 512 KB, and a clip can be larger.
+_MOST_PLAIN_BYTES = 450_000
 _IN_TEXT = [f.name for f in fields(Window) if f.name not in ("planes", "stamp_ns", "frame_id")]
 
 
@@ -39,18 +42,20 @@ def octets(data: bytes | memoryview) -> "array.array[int]":
 
 
 def window_message(window: Window) -> CompressedImage:
-    """The planes as raw bytes, with the rest as JSON in `format`."""
+    """The planes as bytes, with the rest as JSON in `format`."""
     facts = {name: getattr(window, name) for name in _IN_TEXT}
+    data, zipped = window.planes.tobytes(), window.planes.size > _MOST_PLAIN_BYTES
     return CompressedImage(
         header=header(window.stamp_ns, window.frame_id),
-        format=json.dumps({"shape": window.planes.shape, **facts}),
-        data=octets(window.planes.tobytes()),
+        format=json.dumps({"shape": window.planes.shape, "zipped": zipped, **facts}),
+        data=octets(zlib.compress(data, 1) if zipped else data),
     )
 
 
 def window_of(message: CompressedImage) -> Window:
     facts = json.loads(message.format)
-    planes = np.frombuffer(message.data, np.uint8).reshape(facts.pop("shape"))
+    data = zlib.decompress(message.data) if facts.pop("zipped") else message.data
+    planes = np.frombuffer(data, np.uint8).reshape(facts.pop("shape"))
     return Window(planes, stamp_ns=stamp_ns_of(message), frame_id=message.header.frame_id, **facts)
 
 

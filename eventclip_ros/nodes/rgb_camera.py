@@ -34,16 +34,25 @@ class RgbCamera:
         if time.monotonic() - self._heard_s < _SILENT_S:
             return None
         published = self._node.get_publishers_info_by_topic(self.topic)
-        usable = [(i.topic_type, i.qos_profile.reliability) for i in published if i.topic_type in _TYPES]
+        usable = [
+            (i.topic_type, i.qos_profile.reliability) for i in published if i.topic_type in _TYPES
+        ]
         if not usable:
             types = ", ".join({info.topic_type for info in published})
-            return f"{self.topic} is published as {types}" if types else f"nothing publishes {self.topic}"
+            return (
+                f"{self.topic} is published as {types}"
+                if types
+                else f"nothing publishes {self.topic}"
+            )
         if self._kind not in usable:
             self.close()
             # Large pictures lose fragments under best effort, so take them reliably where offered.
             type_name, reliability = self._kind = usable[0]
             self._subscription = self._node.create_subscription(
-                _TYPES[type_name], self.topic, self._receive, QoSProfile(depth=2, reliability=reliability)
+                _TYPES[type_name],
+                self.topic,
+                self._receive,
+                QoSProfile(depth=2, reliability=reliability),
             )
         return f"no picture comes on {self.topic}"
 
@@ -54,7 +63,9 @@ class RgbCamera:
     def _receive(self, message: Image | CompressedImage) -> None:
         self._heard_s = time.monotonic()
         self.pictures += 1
-        self._on_picture(Picture(stamp_ns_of(message), time.time_ns(), lambda: self._pixels(message)))
+        self._on_picture(
+            Picture(stamp_ns_of(message), time.time_ns(), lambda: self._pixels(message))
+        )
 
     def _pixels(self, message: Image | CompressedImage) -> NDArray[Any]:
         if isinstance(message, CompressedImage):
@@ -66,7 +77,9 @@ class RgbCamera:
         plain = Image(
             height=height,
             width=width,
-            encoding=("mono", "", "rgb", "rgba")[channels - 1] + str(8 * rows.itemsize) if channels != 2 else "8UC2",
+            encoding=("mono", "", "rgb", "rgba")[channels - 1] + str(8 * rows.itemsize)
+            if channels != 2
+            else "8UC2",
             step=rows.strides[0],
             data=octets(rows.data),
         )

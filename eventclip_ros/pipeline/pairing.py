@@ -57,7 +57,9 @@ class Pairer:
         shift_ns = self._shift_ns()
         shifted = [p._replace(stamp_ns=p.stamp_ns + shift_ns) for p in self._pictures]
         nearest = min(shifted, key=lambda p: abs(p.stamp_ns - window.stamp_ns), default=None)
-        return nearest if nearest and abs(nearest.stamp_ns - window.stamp_ns) <= _MOST_GAP_NS else None
+        return (
+            nearest if nearest and abs(nearest.stamp_ns - window.stamp_ns) <= _MOST_GAP_NS else None
+        )
 
     def newest(self, now_ns: int) -> Picture | None:
         """With its stamp on the windows' clock, if it was taken recently enough."""

@@ -13,7 +13,6 @@ from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
 
-
 _CELL = 16
 _SAME_LEVELS = 3
 
@@ -100,5 +99,7 @@ def _unchanged(before: Planes, now: Planes) -> bool:
     if before.shape != now.shape:
         return False
     side = now.shape[1] // _CELL * _CELL
-    change = (now.astype(np.int16) - before)[:, :side, :side].reshape(-1, _CELL, side // _CELL, _CELL)
+    change = (now.astype(np.int16) - before)[:, :side, :side].reshape(
+        -1, _CELL, side // _CELL, _CELL
+    )
     return bool(np.abs(change).mean((1, 3)).max() <= _SAME_LEVELS)

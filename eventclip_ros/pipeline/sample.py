@@ -7,6 +7,7 @@ from typing import NamedTuple
 from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.runs import cut_runs
+from eventclip_ros.events.spans import cut_spans
 from eventclip_ros.frames.photo import render_photo
 from eventclip_ros.frames.render import Planes, render_views
 from eventclip_ros.pipeline.windower import crop
@@ -53,8 +54,12 @@ def cut_sample(
                 )
             yield denoiser.filter(chunk.events) if denoiser else chunk.events
 
-    count = settings.window_events(framing, first.sensor)
-    windows, box = cut_runs(parts(), count=count, most=framing.max_windows)
+    if clip := framing.clip:
+        span_us, box = clip.frames * clip.slice_us, Box(0, 0, *first.sensor)
+        windows = cut_spans(parts(), span_us=span_us, most=framing.max_windows)
+    else:
+        count = settings.window_events(framing, first.sensor)
+        windows, box = cut_runs(parts(), count=count, most=framing.max_windows)
     windows = windows or [Events.empty()]
     flicker = tuple(denoiser.flicker_during(events) if denoiser else 0 for events in windows)
     return Cut(windows, box, first.sensor, flicker)

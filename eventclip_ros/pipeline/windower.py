@@ -13,7 +13,8 @@ from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.events.ticks import TickCutter
 from eventclip_ros.frames.focus import polarity_structure
 from eventclip_ros.frames.quality import judge
-from eventclip_ros.frames.render import render_views
+from eventclip_ros.frames.render import Planes, render_views
+from eventclip_ros.pipeline.clips import ClipRecorder
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing, Style
@@ -47,6 +48,7 @@ class Windower:
         self._settings = settings
         self._sensor: Sensor | None = None
         self._cutter: TickCutter
+        self._clips: ClipRecorder | None = None
         self._turn = 0
         self.framing = framing
         self.epoch = epoch
@@ -75,8 +77,11 @@ class Windower:
                 self._clock.observe(chunk.start_us, chunk.stamp_ns)
             flicker = self._denoiser.flicker_during(events) if self._denoiser else 0
             scene = judge(events, self._least_events, flicker)
-            window = self._render(events, chunk) if scene == "moving" else None
-            yield Tick(self._clock.stamp_ns(tick_us), scene, window)
+            if self._clips:
+                window = self._clip(self._clips, tick_us, events, scene, chunk)
+            else:
+                window = self._render(events, chunk) if scene == "moving" else None
+            yield Tick(self._clock.stamp_ns(tick_us), "moving" if window else scene, window)
         self._clock.observe(chunk.start_us, chunk.stamp_ns)
 
     def _begin(self, sensor: Sensor) -> None:
@@ -84,11 +89,12 @@ class Windower:
         count = settings.window_events(self.framing, sensor)
         if settings.duration_s:
             count = MAX_WINDOW_EVENTS
-        self._cutter = TickCutter(
-            tick_us=round(1e6 / settings.rate_hz),
-            count=count,
-            max_age_us=round(1e6 * (settings.duration_s or settings.max_age_s)),
-        )
+        tick_us = round(1e6 / settings.rate_hz)
+        max_age_us, self._clips = round(1e6 * (settings.duration_s or settings.max_age_s)), None
+        if clip := self.framing.clip:
+            self._clips = ClipRecorder(clip, sensor, settings.rate_hz)
+            tick_us, count, max_age_us = self._clips.tick_us, MAX_WINDOW_EVENTS, clip.slice_us
+        self._cutter = TickCutter(tick_us=tick_us, count=count, max_age_us=max_age_us)
         self._least_events = settings.least_events(self.framing, sensor)
         denoiser = Denoiser(sensor, support_us=settings.support_us, counts=self.removed)
         self._denoiser = denoiser if self.framing.denoise else None
@@ -97,16 +103,27 @@ class Windower:
         self.epoch += 1
 
     def _render(self, events: Events, chunk: Chunk) -> Window:
-        self.windows += 1
-        t_last_us = int(events.t_us[-1])
         views, self._turn = render_views(events, chunk.sensor, self.framing), self._turn + 1
+        planes = views[self._turn % len(views)]  # In turns, so a window costs one encoder pass.
+        return self._window(planes, len(events), int(events.t_us[0]), int(events.t_us[-1]), chunk)
+
+    def _clip(
+        self, clips: ClipRecorder, tick_us: int, events: Events, scene: Scene, chunk: Chunk
+    ) -> Window | None:
+        made = clips.add(events, moving=scene == "moving")
+        return made and self._window(*made, tick_us - clips.span_us, tick_us, chunk)
+
+    def _window(
+        self, planes: Planes, events: int, t_first_us: int, t_last_us: int, chunk: Chunk
+    ) -> Window:
+        self.windows += 1
         return Window(
-            planes=views[self._turn % len(views)],  # In turns, so a window costs one encoder pass.
+            planes=planes,
             framing=self.framing.hash,
             epoch=self.epoch,
             number=self.windows,
-            events=len(events),
-            t_first_us=int(events.t_us[0]),
+            events=events,
+            t_first_us=t_first_us,
             t_last_us=t_last_us,
             stamp_ns=self._clock.stamp_ns(t_last_us),
             frame_id=chunk.frame_id,

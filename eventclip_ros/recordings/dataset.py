@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from eventclip_ros.recordings.formats import READERS, open_recording
-from eventclip_ros.recordings.pictures import PICTURES, VIDEOS, with_rgb
-from eventclip_ros.recordings.recording import ReadOptions, Recording
+from eventclip_ros.recordings.formats import READERS
+from eventclip_ros.recordings.labelled import Dataset, Sample
+from eventclip_ros.recordings.pictures import PICTURES, VIDEOS
+from eventclip_ros.recordings.published import find_published
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.labels import as_words
 
@@ -27,38 +27,13 @@ _CALTECH = {
 _log = logging.getLogger(__name__)
 
 
-class Sample(NamedTuple):
-    """A recording and its true label."""
-
-    path: Path
-    label: str
-    rgb: Path | None = None
-    """Where its RGB lies, if that is neither in it nor beside it."""
-    span_us: tuple[int, int] | None = None
-    """The part of the recording that is meant, in its own time, if not all."""
-
-    def open(self, options: ReadOptions | None = None) -> Recording:
-        recording = open_recording(self.path, options)
-        return with_rgb(recording.during(*self.span_us) if self.span_us else recording, self.rgb)
-
-
-class Dataset(NamedTuple):
-    """`labels` includes those whose folder is empty."""
-
-    root: Path
-    labels: tuple[str, ...]
-    samples: list[Sample]
-
-    def name_of(self, sample: Sample) -> str:
-        name = str(sample.path.relative_to(self.root))
-        return f"{name} at {sample.span_us[0] / 1e6:.3f} s" if sample.span_us else name
-
-
 def find_dataset(folder: Path, splits: tuple[str, ...], *, strays: bool = False) -> Dataset:
     """List a set. If the folder holds several, `splits` says which names are meant, best first.
 
     With `strays`, the caller has a use for recordings that are in no label's folder.
     """
+    if published := find_published(folder, splits):
+        return published
     root = _root_in(folder, splits)
     folders = list(_subfolders(root))
     labels = _labels_of([entry.name for entry in folders])

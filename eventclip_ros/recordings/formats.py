@@ -27,7 +27,11 @@ READERS = {
     ".npz": "files.arrays.open_npz",
     **dict.fromkeys((".txt", ".csv", ".tsv"), "files.text.open_text_events"),
 }
-_AEDAT_SUFFIXES = {b"#!AER-DAT2": ".aedat", b"#!AER-DAT4": ".aedat4"}
+_AEDAT_READERS = {
+    b"#!AER-DAT2": READERS[".aedat"],
+    b"#!AER-DAT3": "files.aedat3.open_aedat3",
+    b"#!AER-DAT4": READERS[".aedat4"],
+}
 
 _log = logging.getLogger(__name__)
 
@@ -81,14 +85,12 @@ def _reader_of(path: Path) -> str:
         return _BAG
     if suffix not in READERS:
         raise RecordingError(f"it is no recording, whose name would end in {', '.join(READERS)}")
-    if suffix in _AEDAT_SUFFIXES.values():
+    if suffix.startswith(".aedat"):
         with path.open("rb") as file:
             version = file.read(10)
-        if version not in _AEDAT_SUFFIXES:
-            raise RecordingError(
-                f"it begins with {version!r}, so it is neither AEDAT 2 nor AEDAT 4"
-            )
-        suffix = _AEDAT_SUFFIXES[version]
+        if version not in _AEDAT_READERS:
+            raise RecordingError(f"it begins with {version!r}, so it is none of AEDAT 2, 3 and 4")
+        return _AEDAT_READERS[version]
     return READERS[suffix]
 
 

@@ -22,6 +22,7 @@ from eventclip_ros.spec.labels import parse_labels
 from eventclip_ros.spec.settings import WindowerSettings
 
 SHOT_US = 500_000
+_PIECES = 10
 
 
 def label_folder(dataset: Path, label: str) -> Path:
@@ -49,15 +50,19 @@ def between(recording: Recording, start_s: float, end_s: float | None) -> Iterat
 
 
 def save_lesson(
-    chunks: Iterable[Chunk], folder: Path, settings: WindowerSettings, pictures: Iterable[Picture] = ()
+    chunks: Iterable[Chunk],
+    folder: Path,
+    settings: WindowerSettings,
+    pictures: Iterable[Picture] = (),
+    span_us: int = 0,
 ) -> list[Path]:
-    """Store each half second in which something moves as an `.npz`. Nothing is overwritten.
+    """Store each of the `moving_shots` as an `.npz`. Nothing is overwritten.
 
     The first picture that arrives in its second half becomes its partner.
     """
     coming, picture = iter(pictures), None
     name, saved = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}", []  # type: ignore[var-annotated]
-    for shot in moving_shots(chunks, settings):
+    for shot in moving_shots(chunks, settings, span_us):
         saved.append(folder / f"{name}-{len(saved):03}.npz")
         write_shot(shot, saved[-1])
         middle_ns = shot.stamp_ns + 500 * (shot.end_us - shot.start_us)
@@ -73,13 +78,25 @@ def save_lesson(
     return saved
 
 
-def moving_shots(chunks: Iterable[Chunk], settings: WindowerSettings) -> Iterator[Chunk]:
-    """Each half second in which something moves."""
-    for shot in _shots(chunks):
+def moving_shots(
+    chunks: Iterable[Chunk], settings: WindowerSettings, span_us: int = 0
+) -> Iterator[Chunk]:
+    """Each half second in which something moves, or each `span_us` from where motion starts."""
+
+    def moves(shot: Chunk) -> bool:
         denoiser = Denoiser(shot.sensor, support_us=settings.support_us)
         clean = denoiser.filter(shot.events)
-        if judge(clean, settings.min_events, denoiser.flicker_during(clean)) == "moving":
-            yield shot
+        return judge(clean, settings.min_events, denoiser.flicker_during(clean)) == "moving"
+
+    if not span_us:
+        yield from filter(moves, _shots(chunks, SHOT_US))
+        return
+    pieces = _shots(chunks, span_us // _PIECES)
+    for first in filter(moves, pieces):
+        events = Events.join([p.events for p in (first, *itertools.islice(pieces, _PIECES - 1))])
+        events = events[events.t_us < first.start_us + span_us]
+        if events.t_us[-1] - first.start_us >= span_us / 2:
+            yield replace(first, events=events, end_us=int(events.t_us[-1]))
 
 
 def write_shot(shot: Chunk, file: Path) -> None:
@@ -88,7 +105,7 @@ def write_shot(shot: Chunk, file: Path) -> None:
         np.savez_compressed(draft, x=x, y=y, p=on, t_us=t_us, width=width, height=height)
 
 
-def _shots(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+def _shots(chunks: Iterable[Chunk], length_us: int) -> Iterator[Chunk]:
     def pieces() -> Iterator[tuple[tuple[int, int], Chunk]]:
         take, first_us = 0, None
         for chunk in chunks:
@@ -96,7 +113,7 @@ def _shots(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
                 take, first_us = take + 1, None
             if len(events := chunk.events):
                 first_us = int(events.t_us[0]) if first_us is None else first_us
-                numbers = np.maximum.accumulate(events.t_us - first_us) // SHOT_US
+                numbers = np.maximum.accumulate(events.t_us - first_us) // length_us
                 for number in np.unique(numbers):
                     yield (take, number), replace(chunk, events=events[numbers == number])
 

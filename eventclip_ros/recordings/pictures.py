@@ -1,4 +1,4 @@
-"""The RGB that goes with a recording: its own, or a picture, video or folder of frames beside it."""
+"""The RGB that goes with a recording: its own, or a picture, a video or a folder of frames."""
 
 import functools
 import re
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from eventclip_ros.events.spread import middles, thin_out
 from eventclip_ros.frames.photo import eight_bits
 from eventclip_ros.recordings.recording import Picture, Recording
 from eventclip_ros.spec.errors import RecordingError
@@ -42,15 +43,8 @@ def with_rgb(recording: Recording, source: Path | None = None) -> Recording:
 
 def spread_pictures(recording: Recording, most: int) -> list[NDArray[Any]]:
     """The pixels of at most so many different pictures, evenly spread. Memory stays bounded."""
-    kept, stride = [], 1
-    for index, picture in enumerate(recording.pictures()):
-        if index % stride == 0:
-            kept.append(picture.pixels)
-        if len(kept) > 4 * most:
-            kept, stride = kept[::2], 2 * stride
-    kept = list(dict.fromkeys(kept))
-    count = min(most, len(kept))
-    return [kept[(2 * i + 1) * len(kept) // (2 * count)]() for i in range(count)]
+    kept = thin_out((picture.pixels for picture in recording.pictures()), 4 * most)
+    return [pixels() for pixels in middles(list(dict.fromkeys(kept)), most)]
 
 
 def open_picture(path: Path) -> Image.Image:
@@ -73,13 +67,19 @@ def _partners_in(folder: Path, _changed_ns: int) -> dict[str, Path]:
 
 
 def _timed(source: Path, recording: Recording) -> Iterator[tuple[int, Callable[[], NDArray[Any]]]]:
-    """A video begins with the recording. Frames are spread over it, and a picture stands for all."""
+    """A video begins with the recording. Frames are spread over it, and a picture fills it."""
     if source.suffix.lower() in VIDEOS:
         from eventclip_ros.recordings.video import read_video
 
-        yield from ((1000 * t_us, functools.partial(np.asarray, p)) for t_us, p in read_video(source))
+        yield from (
+            (1000 * t_us, functools.partial(np.asarray, p)) for t_us, p in read_video(source)
+        )
         return
-    files = [f for f in source.iterdir() if f.suffix.lower() in PICTURES] if source.is_dir() else [source]
+    files = (
+        [f for f in source.iterdir() if f.suffix.lower() in PICTURES]
+        if source.is_dir()
+        else [source]
+    )
     files.sort(key=lambda file: [int(number) for number in re.findall(r"\d+", file.stem)])
     length_ns = 1000 * sum(chunk.end_us - chunk.start_us for chunk in recording.chunks())
     steps = max(len(files), length_ns // _STILL_EVERY_NS + 1) if files else 0

@@ -10,7 +10,8 @@ from eventclip_ros.events.packetizer import Packetizer
 from eventclip_ros.events.simulator import SimulatedCamera, View, circle_over, fill_sensor, hold
 from eventclip_ros.recordings.annotations import Interval, write_annotations
 from eventclip_ros.recordings.bags.writer import BagWriter
-from eventclip_ros.recordings.dataset import Sample, visible_in
+from eventclip_ros.recordings.dataset import visible_in
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.pictures import PICTURES, VIDEOS, open_picture
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import RecordingError

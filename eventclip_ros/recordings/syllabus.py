@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from eventclip_ros.recordings.dataset import Sample, choose_shots, find_dataset, has_label_folders
+from eventclip_ros.recordings.dataset import choose_shots, find_dataset, has_label_folders
+from eventclip_ros.recordings.descriptions import DESCRIPTIONS
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.unlabelled import sources_in
 from eventclip_ros.spec.errors import RecordingError, SettingError
 from eventclip_ros.spec.labels import merged
-from eventclip_ros.spec.training import TrainSettings
+from eventclip_ros.spec.training import ACTION_METHODS, TrainSettings
 
 
 class Syllabus(NamedTuple):
@@ -17,9 +19,14 @@ class Syllabus(NamedTuple):
     labels: tuple[str, ...]
     samples: list[Sample]
     unlabelled: list[Path]
+    descriptions: Path | None = None
 
     def files(self) -> list[Path]:
-        return [*(sample.path for sample in self.samples), *self.unlabelled]
+        return [
+            *(sample.path for sample in self.samples),
+            *self.unlabelled,
+            *filter(None, [self.descriptions]),
+        ]
 
 
 def plan_syllabus(
@@ -32,11 +39,15 @@ def plan_syllabus(
         return _partly_labelled(data, by_text, settings)
     dataset = find_dataset(data, splits)
     samples = choose_shots(dataset, settings.shots, settings.seed)
-    if len(dataset.labels) < 2 and not by_text:
+    if len(dataset.labels) < 2 and not by_text and settings.method not in ACTION_METHODS:
         raise RecordingError(
             f"{data} has only the label {dataset.labels[0]}: add another, or give --labels"
         )
-    return Syllabus(merged(dataset.labels, by_text), samples, [])
+    if settings.motions and not settings.motions.is_file():
+        raise SettingError(f"motions: {settings.motions} is no file")
+    file = settings.motions or dataset.root / DESCRIPTIONS
+    described = settings.method == "poker" and file.exists()
+    return Syllabus(merged(dataset.labels, by_text), samples, [], file if described else None)
 
 
 def _partly_labelled(data: Path, by_text: Sequence[str], settings: TrainSettings) -> Syllabus:

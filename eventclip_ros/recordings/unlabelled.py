@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from eventclip_ros.recordings.dataset import Sample, recordings_in
+from eventclip_ros.recordings.dataset import recordings_in
 from eventclip_ros.recordings.formats import open_recording
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.lessons import SHOT_US, moving_shots, write_shot
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.spec.errors import RecordingError

@@ -83,6 +83,10 @@ class ModelChoice(Spec):
     def model_spec(self) -> ModelSpec:
         """The model with the replacements made. A trained head keeps its labels beside them."""
         spec = self._from_folder(self.model_folder) if self.model_folder else self._from_preset()
+        if spec.framing.clip and (others := merged(spec.labels, self.labels)[len(spec.labels) :]):
+            raise SettingError(
+                f"labels: an action model knows only its own, not {', '.join(others):.100}"
+            )
         return spec.changed(
             labels=merged(spec.trained_labels, self.labels or spec.labels),
             prompts=self.prompts or spec.prompts,

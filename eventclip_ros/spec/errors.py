@@ -6,13 +6,30 @@ REFUSED = 2
 """Exit status of a command or node that refused its input. Starting it again would not help."""
 
 _EXTRAS = {
-    "recordings": ("rosbags", "mcap", "zstandard", "lz4", "faery", "h5py", "hdf5plugin", "av", "cv2"),
+    "recordings": (
+        "rosbags",
+        "mcap",
+        "zstandard",
+        "lz4",
+        "faery",
+        "h5py",
+        "hdf5plugin",
+        "av",
+        "cv2",
+    ),
     "report": ("matplotlib",),
-    "train": ("peft",),
+    "train": ("peft", "openai"),
     "onnx": ("onnx", "onnxruntime"),
     "demo": ("skimage", "scipy"),
 }
-_ROS_MODULES = ("rclpy", "event_camera_msgs", "vision_msgs", "sensor_msgs", "diagnostic_msgs", "cv_bridge")
+_ROS_MODULES = (
+    "rclpy",
+    "event_camera_msgs",
+    "vision_msgs",
+    "sensor_msgs",
+    "diagnostic_msgs",
+    "cv_bridge",
+)
 
 
 class EventClipError(Exception):

@@ -13,6 +13,9 @@ MAX_WINDOW_EVENTS = 4_000_000
 BINS = 8
 """Time bins in the window of a reconstruction."""
 
+MOST_SPAN_S = 10.0
+
+Look = Literal["both", "stacked", "reconstructed"]
 Style = Literal["reconstruction", "relief", "grey", "grey-on-black", "red-blue"]
 
 # A picture of counts smears as its window grows, whereas a reconstruction gains from the motion.
@@ -21,6 +24,18 @@ EVENTS_BY_STYLE = dict.fromkeys(get_args(Style), 20_000) | {"reconstruction": 80
 # The power law through the paper's two choices: 20,000 at 240×180 and 70,000 at 640×480.
 _REFERENCE_PIXELS = 240 * 180
 _GROWTH = math.log(70_000 / 20_000) / math.log(640 * 480 / _REFERENCE_PIXELS)
+
+
+class Clip(Spec):
+    """What an action model takes in place of a window."""
+
+    span_s: float = Field(ge=0.05, le=MOST_SPAN_S)
+    frames: int = Field(default=4, ge=1, le=16, description="Equal slices of that time.")
+    look: Look = Field(default="both", description="How a slice is shown.")
+
+    @property
+    def slice_us(self) -> int:
+        return round(1e6 * self.span_s / self.frames)
 
 
 class Framing(Spec):
@@ -42,6 +57,7 @@ class Framing(Spec):
     least_sensor: Sensor = Field(
         default=Sensor(1, 1), description="The paper's styles pad a smaller sensor to this size."
     )
+    clip: Clip | None = None
     histogram: bool = Field(default=False, description="Whether ON and OFF counts come last.")
     revision: Literal[1, 2] = Field(
         default=2, description="Of the reconstruction's frames. A model keeps the one it has."

@@ -11,9 +11,10 @@ from eventclip_ros.spec.sensor import Sensor
 
 Adapter = Literal["blend", "text", "visual", "joint", "mlp", "discriminant"]
 """The heads that train on a frozen encoder's features."""
-Method = Literal[Adapter, "finetune", "self-train", "cnn", "ensemble", "safe"]
+Method = Literal[Adapter, "finetune", "self-train", "cnn", "ensemble", "safe", "eventbind", "poker"]
 
 ONNX = "onnx"
+_PROMPTS = ("a low resolution black and white image of a {}", "an edge map of a {}")
 
 
 class Calibration(Spec):
@@ -57,6 +58,16 @@ class SafeSpec(Spec):
     without: tuple[SafePart, ...] = ()
 
 
+ActionPart = Literal["motion", "catcher", "reasoner"]
+
+
+class ActionSpec(Spec):
+    """How many of the tower's last layers EventBind modifies, and what an ablation leaves out."""
+
+    layers: int = Field(ge=1)
+    without: tuple[ActionPart, ...] = ()
+
+
 class HeadSpec(Spec):
     """A trained head."""
 
@@ -70,6 +81,7 @@ class HeadSpec(Spec):
     partner: str = Field(default="", description="In an ensemble: a timm model's name, or onnx.")
     partner_weight: float = Field(default=0.0, ge=0, le=1)
     safe: SafeSpec | None = None
+    action: ActionSpec | None = None
 
     @property
     def kind(self) -> str:
@@ -82,10 +94,7 @@ class ModelSpec(Spec):
     backbone: str = Field(description="open_clip's NAME/PRETRAINED, or a folder in its layout.")
     framing: Framing = Framing()
     labels: tuple[str, ...] = Field(default=EVERYDAY_LABELS, min_length=1)
-    prompts: tuple[str, ...] = Field(
-        default=("a low resolution black and white image of a {}", "an edge map of a {}"),
-        min_length=1,
-    )
+    prompts: tuple[str, ...] = Field(default=_PROMPTS, min_length=1)
     synonyms: dict[str, tuple[str, ...]] = Field(default={}, description="By label, as words.")
     descriptions: dict[str, tuple[str, ...]] = Field(default={}, description="By label, as words.")
     pooling: Literal["logits", "probabilities"] = Field(
@@ -100,7 +109,9 @@ class ModelSpec(Spec):
 
     def untrained(self) -> "ModelSpec":
         """Without the head, and what was there for its sake."""
-        return self.changed(head=None, tap=None, framing=self.framing.changed(histogram=False))
+        return self.changed(
+            head=None, tap=None, framing=self.framing.changed(histogram=False, clip=None)
+        )
 
     def for_rgb(self) -> "ModelSpec":
         """The text side for photographs."""
@@ -145,6 +156,8 @@ RGB_CALIBRATIONS: dict[str, Calibration] = {}
 PRESETS = {
     "default": ModelSpec(
         backbone="ViT-B-16-SigLIP2/webli",
+        prompts=(*_PROMPTS, "a depth map of a {}"),
+        bias_weight=0.6,
         calibration=Calibration(
             temperature=0.843,
             background_weight=0.5,

@@ -1,16 +1,19 @@
 """The options of `eventclip train`."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
 from eventclip_ros.spec.base import Spec
-from eventclip_ros.spec.model import Adapter, Method, SafePart
+from eventclip_ros.spec.framing import MOST_SPAN_S, Look
+from eventclip_ros.spec.model import ActionPart, Adapter, Method, SafePart
+
+ACTION_METHODS = ("eventbind", "poker")
 
 # An option that its method would not read is refused.
 _READ_BY = {
-    "layers": ("finetune", "safe"),
+    "layers": ("finetune", "safe", *ACTION_METHODS),
     "lora": ("finetune",),
     "adapter": ("self-train", "cnn", "ensemble"),
     "threshold": ("self-train",),
@@ -20,9 +23,13 @@ _READ_BY = {
     "cnn": ("cnn", "ensemble"),
     "partner": ("ensemble",),
     "size": ("safe",),
-    "frames": ("safe",),
-    "without": ("safe",),
-    "label_prompt": ("safe",),
+    "span_s": ACTION_METHODS,
+    "look": ACTION_METHODS,
+    "fusion": ("poker",),
+    "motions": ("poker",),
+    "frames": ("safe", *ACTION_METHODS),
+    "without": ("safe", *ACTION_METHODS),
+    "label_prompt": ("safe", *ACTION_METHODS),
 }
 
 
@@ -47,7 +54,11 @@ class TrainSettings(Spec):
     with_rgb: bool | None = None
     size: Literal["small", "paper"] = "small"
     frames: int | None = Field(default=None, ge=1, le=16)
-    without: tuple[SafePart, ...] = ()
+    without: tuple[SafePart | ActionPart, ...] = ()
+    span_s: float | None = Field(default=None, ge=0.05, le=MOST_SPAN_S)
+    look: Look = "both"
+    fusion: Literal["router", "add", "concatenate"] = "router"
+    motions: Path | None = None
     label_prompt: str = Field(default="", pattern=r"^$|\{\}")
 
     @model_validator(mode="before")
@@ -64,8 +75,15 @@ class TrainSettings(Spec):
                 raise ValueError(
                     f"--{name.replace('_', '-')} is for --method {' or '.join(methods)}"
                 )
-        if self.method == "safe" and (self.with_rgb is False or {"events", "rgb"} <= {*self.without}):
+        if self.method == "safe" and (
+            self.with_rgb is False or {"events", "rgb"} <= {*self.without}
+        ):
             raise ValueError("safe learns from RGB: without any, take another method")
+        parts = get_args(SafePart if self.method == "safe" else ActionPart)
+        if not {*self.without} <= {*parts}:
+            raise ValueError(f"without: {self.method} has the parts {', '.join(parts)}")
+        if self.with_rgb and self.method in ACTION_METHODS:
+            raise ValueError("an action model uses events alone: with RGB, take --method safe")
         if self.shots == 0 and self.method != "self-train":
             raise ValueError("shots: only --method self-train learns from none")
         return self

@@ -11,7 +11,9 @@ Pixels = NDArray[np.uint8]
 
 def darkened(pixels: Pixels, light: float, noise: float, random: np.random.Generator) -> Pixels:
     """A share of the light, with noise of a deviation in levels."""
-    return (light * pixels + random.normal(0, noise, pixels.shape)).round().clip(0, 255).astype("u1")
+    return (
+        (light * pixels + random.normal(0, noise, pixels.shape)).round().clip(0, 255).astype("u1")
+    )
 
 
 def smeared(pixels: Pixels, share: float, random: np.random.Generator) -> Pixels:

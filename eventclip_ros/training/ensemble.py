@@ -19,7 +19,7 @@ from eventclip_ros.models.partner import (
     counts_of,
     exported_partner,
 )
-from eventclip_ros.recordings.dataset import Sample
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.spec.model import ONNX
 from eventclip_ros.training.adapt import encode_for, train_on
 from eventclip_ros.training.course import Course, split_rows, take_course
@@ -52,7 +52,8 @@ def train_ensemble(job: Job) -> Trained:
 
     base, examples = encode_for(job, settings.adapter)
     alone, choice, *_ = train_on(base, examples, settings.changed(epochs=None), run)
-    assert alone.head is not None and alone.spec.head is not None
+    assert alone.head is not None
+    assert alone.spec.head is not None
     spec, weight, facts = alone.spec.head, 1.0 if settings.method == "cnn" else 0.5, {}
     if len(held):
         with run.seeded("start"):

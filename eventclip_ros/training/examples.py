@@ -12,7 +12,7 @@ from eventclip_ros.frames.render import Planes
 from eventclip_ros.models.cache import Features, cached_features, content_of
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.sample import Cut, cut_sample
-from eventclip_ros.recordings.dataset import Sample
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.training.augment import augmented_frames, flipped
 from eventclip_ros.training.run import Run
@@ -48,7 +48,7 @@ class Examples(NamedTuple):
         return self.features[which[:, None], view[:, None], torch.cat([first, second], 1).sort()[0]]
 
     def batches(self, view: int = 0) -> Iterator[tuple[Tensor, Tensor]]:
-        """One view of the recordings, in groups of as many windows: their indices, and [B, T, D]."""
+        """One view, in groups of as many windows: their indices, and [B, T, D]."""
         for count in self.windows[:, view].unique():
             (which,) = torch.where(self.windows[:, view] == count)
             yield which, self.features[which, view, :count]

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from eventclip_ros.models.encoder import TOWER
-from eventclip_ros.recordings.dataset import Sample
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.spec.model import HeadSpec
 from eventclip_ros.training.augment import augmented_frames
 from eventclip_ros.training.course import Course, take_course

@@ -26,10 +26,12 @@ def train_folder(
 
     Under `torchrun`, only the first process writes, and returns the summary.
     """
+    settings = settings.changed(motions=syllabus.descriptions)
     with join_team() as team:
         with team.leader_first():
+            labels = () if recognizer.model_folder else syllabus.labels
             device = team.device(recognizer.device)
-            loaded = load_model(recognizer.changed(labels=syllabus.labels, device=device, rgb_topic=""))
+            loaded = load_model(recognizer.changed(labels=labels, device=device, rgb_topic=""))
         fuses = loaded.spec.fuses if settings.with_rgb is None else settings.with_rgb
         base = loaded.remade(loaded.spec.untrained().changed(labels=syllabus.labels, fuses=fuses))
         facts = (

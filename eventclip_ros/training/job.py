@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from eventclip_ros.models.encoder import Parts
 from eventclip_ros.models.model import Model
-from eventclip_ros.recordings.dataset import Sample
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.spec.training import TrainSettings
 from eventclip_ros.training.run import Run
@@ -13,7 +13,7 @@ from eventclip_ros.training.validation import Choice
 
 
 class Job(NamedTuple):
-    """The samples' labels come first in the base's vocabulary. The rest stay known by text alone."""
+    """The samples' labels come first in the base's vocabulary. The rest are known by text."""
 
     base: Model
     samples: Sequence[Sample]

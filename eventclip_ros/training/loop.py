@@ -69,7 +69,7 @@ def optimise(
             loss = loss_at(step)
         if not loss.isfinite():
             raise ModelError(f"{what}: the loss is no longer finite at step {step}")
-        scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+        scaler.scale(loss).backward()
         if team.size > 1:
             for parameter in trained:  # A part that only some processes used in this step.
                 if parameter.grad is None:

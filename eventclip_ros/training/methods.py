@@ -9,6 +9,8 @@ _RECIPES = {
     "finetune": "finetune.finetune",
     "self-train": "self_train.self_train",
     "safe": "safe.train_safe",
+    "eventbind": "action.train_action",
+    "poker": "action.train_action",
     "cnn": "ensemble.train_ensemble",
     "ensemble": "ensemble.train_ensemble",
 }

@@ -13,7 +13,7 @@ from eventclip_ros.models.model import Model
 from eventclip_ros.models.rgb import RGB_TOWER
 from eventclip_ros.models.safe import MODALITIES, SAFE_FILE, Safe
 from eventclip_ros.models.text import label_features
-from eventclip_ros.recordings.dataset import Sample
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.pictures import spread_pictures
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.model import HeadSpec, SafeSpec, Tap
@@ -44,7 +44,8 @@ class _Lessons(nn.Module):
     def __init__(self, job: Job, base: Model, safe: Safe, layers: int) -> None:
         super().__init__()
         self.safe, self._job, self._base = safe, job, base
-        self.tails = nn.ModuleList(Tail(base.backbone, layers) for _ in MODALITIES if layers)
+        self.tails = [Tail(base.backbone, layers) for _ in MODALITIES if layers]
+        self._registered = nn.ModuleList(self.tails)
         recipe = ("safe", base.encoder.identity, base.spec.framing, layers, job.settings.views)
         self.shelf = Shelf(job, recipe, self._make)
 
@@ -60,28 +61,43 @@ class _Lessons(nn.Module):
             frames = (spoilt(p, np.random.default_rng(seed)) for p in pictures)
             rgb.append([render_photo(p, framing.size) for p in frames])
         item = {}
-        for kind, (branch, own) in enumerate(((base, events), (base.rgb, rgb))):
+        branches = (
+            (base.features, base.zero_shot, events),
+            (base.rgb.features, base.rgb.zero_shot, rgb),
+        )
+        for kind, (encode, zero_shot, own) in enumerate(branches):
             for view, shown in enumerate(own):
-                features = torch.tensor(branch.features(shown, cache=not self.tails))  # type: ignore[attr-defined]
-                item[f"by_text {kind} {view}"] = torch.tensor(branch.zero_shot.confidences(features[None])[0])  # type: ignore[attr-defined]
+                features = torch.tensor(encode(shown, cache=not self.tails))
+                item[f"by_text {kind} {view}"] = torch.tensor(
+                    zero_shot.confidences(features[None])[0]
+                )
                 if self.tails:
-                    features = self.tails[kind].inputs(np.stack(shown) if kind else base.frames(shown))  # type: ignore[operator]
+                    features = self.tails[kind].inputs(
+                        np.stack(shown) if kind else base.frames(shown)
+                    )
                 item[f"{kind} {view}"] = features
         return item
 
     def show(self, row: Tensor, views: tuple[int, int]) -> tuple[Tensor, Tensor, Tensor]:
-        """A recording's features [T, D] in both modalities, zeros if absent, and its confidences."""
+        """Both modalities' features [T, D], zeros if absent, and their fused confidences."""
         item, without = self.shelf[row], self.safe.without
         keys = [f"{kind} {view}" for kind, view in enumerate(views)]
-        there = [k in item and name not in without for k, name in zip(keys, MODALITIES, strict=True)]
+        there = [
+            k in item and name not in without for k, name in zip(keys, MODALITIES, strict=True)
+        ]
         if not any(there):
             kind = int("events" in without and "1 0" in item)
             keys[kind], there[kind] = f"{kind} 0", True
         features = [item[key] if given else None for key, given in zip(keys, there, strict=True)]
         for kind, tail in enumerate(self.tails):
-            features[kind] = None if features[kind] is None else tail(features[kind], self._base.spec.tap)
+            features[kind] = (
+                None if features[kind] is None else tail(features[kind], self._base.spec.tap)
+            )
         blank = torch.zeros_like(next(x for x in features if x is not None)[:1])
-        by_text = [item[f"by_text {k}"].cpu().numpy() if given else None for k, given in zip(keys, there, strict=True)]
+        by_text = [
+            item[f"by_text {k}"].cpu().numpy() if given else None
+            for k, given in zip(keys, there, strict=True)
+        ]
         fused = torch.tensor(fuse(*by_text)[: len(self.safe.text)]).to(blank)
         events, rgb = (blank if x is None else x for x in features)
         return events, rgb, fused
@@ -99,7 +115,11 @@ def train_safe(job: Job) -> Trained:
     # What a tuned tower says with no head is no longer zero-shot.
     without = tuple(dict.fromkeys((*settings.without, *["zero-shot"] * bool(layers))))
     network = SafeSpec.parse(
-        {"width": shape.width if paper else _SMALL_WIDTH, "token_width": shape.width, "without": without}
+        {
+            "width": shape.width if paper else _SMALL_WIDTH,
+            "token_width": shape.width,
+            "without": without,
+        }
     )
     spec = HeadSpec(method="safe", labels=labels, safe=network)
     model_spec = job.base.spec.changed(
@@ -111,7 +131,9 @@ def train_safe(job: Job) -> Trained:
     head = fresh_head(base, spec)
     prompts = (settings.label_prompt,) if settings.label_prompt else model_spec.rgb_prompts
     with run.seeded("start"):
-        safe = Safe(network, label_features(base.backbone, model_spec.changed(prompts=prompts))[:labels])
+        safe = Safe(
+            network, label_features(base.backbone, model_spec.changed(prompts=prompts))[:labels]
+        )
         lessons = _Lessons(job, base, safe, layers)
 
     def logits_of(shown: list[tuple[Tensor, Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
@@ -121,15 +143,23 @@ def train_safe(job: Job) -> Trained:
 
     def loss_of(rows: Tensor) -> Tensor:
         shown = []
-        for row, index in zip(rows, torch.multinomial(torch.tensor(_SHARES), len(rows), True), strict=True):
+        for row, index in zip(
+            rows, torch.multinomial(torch.tensor(_SHARES), len(rows), True), strict=True
+        ):
             events, rgb = _CONDITIONS[index]
-            shown.append(lessons.show(row, (events, rgb + int(torch.randint(settings.views, ())) * (rgb == 1))))
+            shown.append(
+                lessons.show(
+                    row, (events, rgb + int(torch.randint(settings.views, ())) * (rgb == 1))
+                )
+            )
         prior, residual = logits_of(shown)
         return cross_entropy(prior + residual, targets[rows].to(prior.device))
 
     def directions(shown: list[tuple[Tensor, Tensor, Tensor]]) -> Tensor:
         """[N, modalities, D]"""
-        return torch.stack([torch.stack([head.direction(x.cpu()) for x in own[:2]]) for own in shown])
+        return torch.stack(
+            [torch.stack([head.direction(x.cpu()) for x in own[:2]]) for own in shown]
+        )
 
     @torch.no_grad()
     def prototypes(rows: Tensor) -> Tensor:
@@ -142,7 +172,8 @@ def train_safe(job: Job) -> Trained:
         means, results = prototypes(learnt), []
         for views in _CONDITIONS:
             for rows in held.split(course.batch):
-                prior, residual = (x.cpu() for x in logits_of(shown := [lessons.show(row, views) for row in rows]))
+                shown = [lessons.show(row, views) for row in rows]
+                prior, residual = (x.cpu() for x in logits_of(shown))
                 logits = torch.stack([prior + strength * residual for strength in strengths], 1)
                 similarity = torch.einsum("nmd,mkd->nmk", directions(shown), means).amax((1, 2))
                 known = torch.stack([own[2].sum() for own in shown]).cpu()
@@ -156,8 +187,14 @@ def train_safe(job: Job) -> Trained:
     choice = choose(base, [result for own in verdicts for result in own], strengths, 0, 1)
     head.prototypes, safe.rgb_prototypes = prototypes(torch.arange(len(targets)))
     safe.strength = torch.tensor(float(choice.strength))
-    parts = {SAFE_FILE: safetensors.torch.save({k: x.cpu().clone() for k, x in safe.state_dict().items()})}
-    parts |= {name: tail.weights() for name, tail in zip((TOWER, RGB_TOWER), lessons.tails, strict=False)}  # type: ignore[operator]
+    parts = {
+        SAFE_FILE: safetensors.torch.save(
+            {k: x.cpu().clone() for k, x in safe.state_dict().items()}
+        )
+    }
+    parts |= {
+        name: tail.weights() for name, tail in zip((TOWER, RGB_TOWER), lessons.tails, strict=False)
+    }
     spec = spec.changed(temperature=choice.temperature, familiar=choice.familiar)
     choice = choice._replace(zero_shot_top1=None) if len(strengths) == 1 else choice
     return Trained(base.remade(model_spec.changed(head=spec), head, parts), choice)

@@ -6,7 +6,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
-from eventclip_ros.recordings.dataset import Sample
+from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.training.job import Job
 from eventclip_ros.training.run import digest
@@ -22,7 +22,7 @@ class Shelf:
         assert folder is not None
 
         def shelve(sample: Sample) -> Path:
-            if not (file := folder / f"item-{digest(recipe, sample._replace(label=""))}").exists():
+            if not (file := folder / f"item-{digest(recipe, sample._replace(label=''))}").exists():
                 item = {name: x.cpu().contiguous() for name, x in make(sample).items()}
                 with draft_of(file) as draft:
                     safetensors.torch.save_file(item, draft)

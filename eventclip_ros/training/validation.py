@@ -135,7 +135,7 @@ def _as_good_as_the_best(losses: Tensor) -> list[int]:
 
 
 def deal(run: Run, targets: Tensor, count: int) -> Tensor:
-    """One of `count` folds for each recording, even within each label. -1 for a label's only one."""
+    """A fold for each recording, even within each label. -1 for a label's only one."""
     folds = torch.full_like(targets, -1)
     with run.seeded("folds"):
         for target in targets.unique():

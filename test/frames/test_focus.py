@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from eventclip_ros.events.events import Events
 from eventclip_ros.frames.bins import render_bins
-from eventclip_ros.frames.focus import focus
+from eventclip_ros.frames.focus import focus, tightened
 from eventclip_ros.frames.quality import judge
 from eventclip_ros.spec.framing import BINS
 from eventclip_ros.spec.sensor import Box, Sensor
@@ -72,3 +72,10 @@ def test_sparse_hd_windows_keep_their_events(count):
 )
 def test_only_a_scene_is_judged_moving(events, scene):
     assert judge(events, 200) == scene
+
+
+def test_a_region_that_was_zoomed_to_loses_its_empty_margin():
+    patch = moved(random_events(30_000, Sensor(128, 90)), 501, 307)
+    events, coarse = focus(in_order(patch, random_events(3000, HD)))
+    assert coarse.width > 136
+    assert np.allclose(tightened(events, coarse), (501, 307, 128, 90), atol=5)

@@ -73,7 +73,7 @@ def edit(folder, change):
     [
         (lambda values: values["labels"].reverse(), "other labels"),
         (lambda values: values["framing"].update(style="relief"), "other framing"),
-        (lambda values: values.update(format_version=2), "format version 2"),
+        (lambda values: values.update(format_version=3), "format version 3"),
         (lambda values: values.pop("backbone"), "backbone"),
     ],
 )

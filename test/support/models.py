@@ -7,7 +7,7 @@ import torch
 FIVE_LABELS = "human face,car,cat,chair,airplane"
 
 
-def write_tiny_backbone(folder, seed=0):
+def write_tiny_backbone(folder, seed=0, **vision):
     """A real open_clip model with random weights, small enough to run in a millisecond."""
     config = {
         "embed_dim": 32,
@@ -17,6 +17,7 @@ def write_tiny_backbone(folder, seed=0):
             "width": 64,
             "layers": 1,
             "pool_type": "avg",
+            **vision,
         },
         "text_cfg": {"context_length": 24, "width": 32, "heads": 2, "layers": 1},
     }

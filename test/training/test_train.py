@@ -11,11 +11,12 @@ from eventclip_ros.models.store import load_model, save_model
 from eventclip_ros.recordings.dataset import choose_shots, find_dataset
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.model import PRESETS, HeadSpec
-from eventclip_ros.spec.settings import RecognizerSettings, TrainSettings
+from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.spec.training import TrainSettings
+from eventclip_ros.training.adapt import train_on
 from eventclip_ros.training.examples import Examples, load_examples
 from eventclip_ros.training.loop import warm_cosine
 from eventclip_ros.training.recipes import RECIPES
-from eventclip_ros.training.train import train_on
 from support.commands import eventclip, eventclip_json, refusal
 from support.events import shape_events, write_atis
 
@@ -45,7 +46,7 @@ def top1(model, examples):
 
 @pytest.mark.parametrize("method", RECIPES)
 def test_each_method_learns_what_the_text_does_not_know_and_survives_saving(base, method, tmp_path):
-    model, choice = train_on(
+    model, choice, *_ = train_on(
         base, clusters(12, 0), TrainSettings(method=method, epochs=150 if method == "text" else 40)
     )
     held_out = clusters(20, 1)
@@ -73,7 +74,7 @@ def test_a_seed_fixes_the_weights(base):
 
 
 def test_with_one_shot_nothing_is_held_out_but_the_shots_are_learnt(base):
-    model, choice = train_on(base, clusters(1, 0), TrainSettings())
+    model, choice, *_ = train_on(base, clusters(1, 0), TrainSettings())
     assert choice.top1 is None
     assert top1(model, clusters(1, 0)) == 1
 

@@ -103,7 +103,9 @@ class _Bag:
             if topic := camera_topic(types, self._options.rgb_topic):
                 if late_ns is None:
                     first = itertools.islice(self._messages(), 100)
-                    late_ns = min(m.received_ns - self._packet(kind, m).stamp_ns for kind, m in first)
+                    late_ns = min(
+                        m.received_ns - self._packet(kind, m).stamp_ns for kind, m in first
+                    )
                 for message in storage.messages(topic):
                     arrived_ns = message.received_ns - late_ns
                     yield picture_of(self._plain(message), types[topic], arrived_ns, ros1=self.ros1)

@@ -39,7 +39,11 @@ def sized_recording(path: Path, source: Source, options: ReadOptions) -> Recordi
             _log.warning("%s: skipped %d events off the %s sensor", path, skipped, sensor)
 
     return Recording(
-        path, source.format, chunks, pictures=source.pictures, assumed_sensor=None if known else sensor
+        path,
+        source.format,
+        chunks,
+        pictures=source.pictures,
+        assumed_sensor=None if known else sensor,
     )
 
 

@@ -34,7 +34,7 @@ def read_header(path: Path, marker: bytes) -> tuple[list[str], int]:
                 break
             lines.append(text)
             offset += len(line)
-            if text.lower() in ("end", "end of ascii header"):
+            if text.lower() in ("end", "end of ascii header", "!end-header"):
                 break
     return lines, offset
 

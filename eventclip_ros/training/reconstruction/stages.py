@@ -1,4 +1,4 @@
-"""The stages of training: on pixels, then also on the backbone's features, then on faint takes."""
+"""The two stages of training: on pixels, then also on the backbone's features."""
 
 from typing import Any, NamedTuple
 
@@ -23,13 +23,11 @@ class Stage(NamedTuple):
     learning_rate: float
     feature_weight: float
     batches: tuple[tuple[int, int, int], ...]
-    faint: float = 0.0
 
 
 STAGES = (
     Stage("Pixels", 15_000, 2e-3, 0.0, ((24, 64, 1), (12, 96, 1), (8, 128, 1), (5, 160, 1))),
     Stage("Features", 5000, 6e-4, 1.5, ((8, 96, 1), (8, 48, 2), (5, 128, 1), (8, 96, 1))),
-    Stage("Faint", 5500, 6e-4, 1.5, ((8, 48, 2), (6, 64, 2), (8, 96, 1), (5, 128, 1)), 0.35),
 )
 
 
@@ -38,8 +36,7 @@ def train_reconstructor(share: float = 1.0) -> Reconstructor:
     torch.manual_seed(0)
     network = Reconstructor().to(memory_format=torch.channels_last)
     for seed, stage in enumerate(STAGES):
-        steps = max(round(share * stage.steps), 1)
-        _run(network, stage._replace(steps=steps), TakeMaker(seed, stage.faint))
+        _run(network, stage._replace(steps=max(round(share * stage.steps), 1)), TakeMaker(seed))
     return network
 
 

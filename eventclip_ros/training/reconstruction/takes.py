@@ -20,13 +20,9 @@ _POOL = 400
 
 
 class TakeMaker:
-    """Draws from a pool of scenes, which it renews as it goes.
+    """Draws from a pool of scenes, which it renews as it goes."""
 
-    A share of the takes is `faint`: a tremble instead of a sweep, or most of the events lost.
-    """
-
-    def __init__(self, seed: int, faint: float = 0.0) -> None:
-        self._faint = faint
+    def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
         self._painter = SceneMaker(self._random)
         self._scenes = [self._scene() for _ in range(_POOL)]
@@ -91,8 +87,7 @@ class TakeMaker:
 
     def _take(self, side: int) -> tuple[NDArray[np.uint8], Floats]:
         random = self._random
-        trembles, sparse = random.random(2) < self._faint if self._faint else (False, False)
-        length = np.exp(random.uniform(*np.log((0.8, 5) if trembles else (2, 24))))
+        length = np.exp(random.uniform(np.log(2), np.log(24)))
         (back, back_log), (front, front_log) = (
             self._scenes[i] for i in random.integers(_POOL, size=2)
         )
@@ -115,34 +110,19 @@ class TakeMaker:
         threshold = np.exp(random.uniform(np.log(0.15), np.log(0.7))) * (
             0.4 if random.random() < 0.12 else 1
         )
-        share = random.uniform(0.2, 0.7) if sparse else 1
-        threshold *= share * (0.6 if trembles else 1)
         thresholds = threshold * random.normal(1, random.uniform(0.05, 0.3), (side, side)).clip(0.3)
         real = random.random() < 0.5  # Slow, lopsided and lossy pixels.
-        views = film(back_log, front_log, slice(None)).reshape(_STEPS + 1, -1)
         pixels, on, when = _sense(
-            views,
+            film(back_log, front_log, slice(None)).reshape(_STEPS + 1, -1),
             thresholds.astype(np.float32).ravel(),
             random.uniform(-1, 1, side * side).astype(np.float32)
             * np.float32(random.uniform(0.3, 1)),
             np.float32(np.exp(random.normal(0, 0.25 * real + 0.03))),
             np.float32(1 / (1 + real * random.exponential(0.5) * _STEPS / length)),
         )
-        if (
-            share * len(pixels) < 0.12 * side * side and random.random() < 0.8
-        ):  # Too little to learn from.
+        if len(pixels) < 0.12 * side * side and random.random() < 0.8:  # Too little to learn from.
             return self._take(side)
-        if trembles and real:  # A pixel in the dark fires by itself, mostly ON.
-            rate = random.exponential(0.4) * np.exp(views[0].min() - views[0]) ** random.uniform(
-                0.5, 2
-            )
-            dark = np.repeat(np.arange(side * side), random.poisson(rate))
-            pixels, on = (
-                np.r_[pixels, dark],
-                np.r_[on, random.random(len(dark)) < random.uniform(0.6, 1)],
-            )
-            when = np.r_[when, random.uniform(0, _STEPS, len(dark))]
-        kept = random.random(len(pixels)) > 1 - share * (1 - real * random.uniform(0, 0.4))
+        kept = random.random(len(pixels)) > real * random.uniform(0, 0.4)
         noise = int(side * side * np.exp(random.uniform(np.log(0.003), np.log(0.2))))
         hot = np.repeat(
             random.integers(side * side, size=random.poisson(0.5)), random.integers(5, 60)
@@ -191,7 +171,7 @@ def _sense(
     views: Floats, thresholds: Floats, phases: Floats, off_ratio: np.float32, follow: np.float32
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_], Floats]:
     """Each event's pixel, polarity and step. A pixel closes `follow` of its lag a step."""
-    room = 24 * views.shape[1]
+    room = 12 * views.shape[1]
     pixels, on, when = (
         np.empty(room, np.int64),
         np.empty(room, np.bool_),

@@ -1,0 +1,114 @@
+import io
+import threading
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from PIL import Image as Picture
+from sensor_msgs.msg import CompressedImage, Image
+
+from eventclip_ros.nodes.base import OK, WARN
+from eventclip_ros.nodes.client import Client
+from eventclip_ros.nodes.messages import PACKETS, header, octets
+from eventclip_ros.nodes.rgb_camera import RgbCamera
+from support.commands import eventclip_json
+from support.events import SMALL, chunks_of, random_events, shape_events
+from support.pictures import ENCODINGS, ORANGE, image_fields
+from support.robot import running
+
+
+def image(encoding, stamp_ns=1, **options):
+    fields = image_fields(encoding, **options)
+    return Image(header=header(stamp_ns, "rgb"), **fields | {"data": octets(fields["data"])})
+
+
+@contextmanager
+def drifting_camera(topic):
+    """16 bits, stamped on a clock that began 3 s ago and runs 500 ppm fast."""
+    stop = threading.Event()
+
+    def camera():
+        with Client("rgb") as client:
+            publisher, start_ns = (
+                client.node.create_publisher(Image, topic, PACKETS),
+                time.time_ns(),
+            )
+            while not stop.wait(0.03):
+                publisher.publish(
+                    image("rgb16", 3 * 10**9 + round(1.0005 * (time.time_ns() - start_ns)))
+                )
+
+    (thread := threading.Thread(target=camera)).start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def test_a_drifting_camera_is_paired_and_labels_go_on_when_it_stops(trained, tmp_path):
+    ring = chunks_of(shape_events(23_000), SMALL)
+    with running(tmp_path, "--model", trained, "--rgb-topic", "/drifting/image") as robot:
+        with drifting_camera("/drifting/image"):
+            with robot.watching(chunks_of(random_events(20), SMALL)):
+                robot.until(
+                    lambda: len(robot.scores) > 3 and robot.state in ("unknown", "recognized")
+                )
+            with robot.watching(ring):
+                robot.until(lambda: robot.label == "ring")
+                robot.until(lambda: int(robot.health("recognizer")[2]["fused_windows"]) > 10)
+                level, _, values = robot.health("recognizer")
+                assert (level, values["rgb_clock"]) == (OK, "arrival")
+                assert abs(float(values["rgb_gap_ms"])) < 100
+                lesson = eventclip_json(
+                    "teach",
+                    "hoop",
+                    "--namespace",
+                    robot.namespace,
+                    "--seconds",
+                    1.2,
+                    "--with-rgb",
+                    "--no-retrain",
+                    "--dataset",
+                    tmp_path / "set",
+                    "--model",
+                    "default",
+                )
+                assert 0 < len(list(tmp_path.glob("set/hoop/*.png"))) <= lesson["examples"]
+        with robot.watching(ring):
+            robot.until(lambda: "events alone" in robot.health("recognizer")[1])
+            assert robot.health("recognizer")[0] == WARN
+            robot.scores.clear()
+            robot.until(lambda: len(robot.scores) > 5 and robot.label == "ring")
+        with robot.watching(chunks_of(random_events(20), SMALL)):
+            robot.until(lambda: robot.state == "idle")
+
+
+def test_with_the_branch_off_opencv_is_never_loaded(trained, tmp_path):
+    with running(tmp_path, "--model", trained) as robot:
+        assert not [m for m in robot.node("recognizer").memory_maps() if "cv2" in m.path]
+
+
+def compressed(kind):
+    Picture.new("RGB", (8, 6), ORANGE).save(file := io.BytesIO(), kind)
+    return CompressedImage(format=f"rgb8; {kind} compressed bgr8", data=octets(file.getvalue()))
+
+
+@pytest.mark.parametrize("kind", [Image, CompressedImage])
+def test_whichever_type_is_published_comes_through_cv_bridge(kind):
+    messages = [image(e, big_endian=True) for e in ENCODINGS if "mono" not in e]
+    messages = messages if kind is Image else [compressed("jpeg"), compressed("png")]
+    with Client("test") as client:
+        pictures, topic = [], f"/rgb_{kind.__name__}"
+        publisher, camera = (
+            client.node.create_publisher(kind, topic, 1),
+            RgbCamera(client.node, topic, pictures.append),
+        )
+        assert client.wait(lambda: camera.tend() and publisher.get_subscription_count(), 20)
+        for message in messages:
+            publisher.publish(message)
+            assert client.wait(lambda: pictures, 10)
+            pixels = pictures.pop().pixels()
+            assert pixels.shape == (6, 8, 3)
+            assert np.allclose(pixels >> 8 * (pixels.itemsize - 1), ORANGE, atol=3)
