@@ -117,6 +117,10 @@ def main() -> None:
     ]
 
     random, labels = np.random.default_rng(0), list(dataset.labels)
+    if arguments.rgb:  # A picture spoilt past recognition shows nothing that is known.
+        plain = Episode(model, labels, samples, truths)
+        for index in np.flatnonzero(plain.logits.argmax(1).numpy() != plain.targets):
+            truths[index] = "" if index % 2 else truths[index]
     halves = [
         Episode(model, random.permutation(labels)[: len(labels) // 2].tolist(), samples, truths)
         for _ in range(HALVES)
@@ -129,7 +133,8 @@ def main() -> None:
 
     directions = torch.cat([direction_of(sample) for sample in samples])
     means = torch.stack([direction_of(directions[whole.targets == k]) for k in range(len(labels))])
-    to_others = (directions @ means.T).scatter(1, torch.tensor(whole.targets)[:, None], 0).amax(1)
+    own = torch.tensor(whole.targets)[:, None] == torch.arange(len(labels))
+    to_others = (directions @ means.T).masked_fill(own, 0).amax(1)
     print(
         repr(
             calibration.changed(

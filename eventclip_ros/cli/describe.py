@@ -19,7 +19,7 @@ def describe(
     server: Annotated[
         str, Option(metavar="URL", help="Send frames to an OpenAI-compatible API.")
     ] = "",
-    timeout_s: Annotated[float, Option(min=0.01, help="For each of the server's replies.")] = 120.0,
+    reply_s: Annotated[float, Option(min=0.01, help="How long to wait for the server.")] = 120.0,
     shots: Annotated[int | None, Option(min=1, help="Those that train would take.")] = None,
     seed: Annotated[int, Option(min=0, help="Chooses the shots.")] = 0,
     device: options.Device = "",
@@ -53,7 +53,7 @@ def describe(
         from eventclip_ros.training.vlm import local_vlm, server_vlm
 
         name, runtime = vlm or _LOCAL, Runtime.choose(recognizer.device, recognizer.precision)
-        model = server_vlm(server, name, timeout_s) if server else local_vlm(name, runtime)
+        model = server_vlm(server, name, reply_s) if server else local_vlm(name, runtime)
         described = describe_samples(new, model, name, file, reading)
     if described < len(new):
         raise ModelError(

@@ -29,9 +29,9 @@ def train(
     ] = None,
     adapter: Annotated[str | None, Option(help="self-train, ensemble: the head (blend).")] = None,
     unlabelled: Annotated[Path | None, Option(help="self-train: a flat folder, or a bag.")] = None,
-    threshold: Annotated[float | None, Option(help="self-train: least confidence (0.5).")] = None,
-    top_k: Annotated[int | None, Option(help="self-train: most examples of a label (100).")] = None,
-    rounds: Annotated[int | None, Option(help="self-train: rounds of labelling (3).")] = None,
+    threshold: Annotated[float | None, Option(help="self-train: least confidence.")] = None,
+    top_k: Annotated[int | None, Option(help="self-train: most examples of a label (300).")] = None,
+    rounds: Annotated[int | None, Option(help="self-train: rounds of labelling (1).")] = None,
     cnn: Annotated[
         str | None, Option(help="cnn, ensemble: timm's name (resnet18.a1_in1k).")
     ] = None,

@@ -4,22 +4,25 @@ import numpy as np
 
 from eventclip_ros.decision.calibration import Floats, softmax
 
-# Where both are sure, a photograph is right more often.
-_RGB_PRIOR = 2.0
-_SHARPNESS = 1.0
+# Chosen on `objects/train`, with RGB from clear to black. Events do not fail in the dark, so they
+# keep some trust even where they are unsure, and a hopeless picture gets none at all.
+_RGB_TRUST = 1.2
+_LEAST_EVENT_TRUST = 0.5
+_HOPELESS = 0.3
 
 
 def fuse(events: Floats | None, rgb: Floats | None) -> Floats:
     """From each one's confidences [K], if it is there.
 
-    The trust in each is its own chance that any label is right, which a dark, noisy or smeared
-    picture loses. For the zero-shot head, this is a weighted mean of the embeddings' logits.
+    The trust in each follows its own chance that any label is right, which a dark, noisy or smeared
+    picture loses. For the zero-shot head, the shares are those of a weighted sum of the embeddings'
+    logits.
     """
-    if events is None or rgb is None:
+    if events is None or rgb is None or rgb.sum() < _HOPELESS:
         alone = rgb if events is None else events
         assert alone is not None
         return alone
     both = np.stack([events, rgb]).clip(1e-300)
     known = both.sum(1)
-    weights = softmax(_SHARPNESS * np.log(known) + np.log([1, _RGB_PRIOR]))
-    return (weights @ known) * softmax(weights @ np.log(both))
+    trust = np.array([max(known[0], _LEAST_EVENT_TRUST), _RGB_TRUST * known[1] ** 2])
+    return np.average(known, weights=known**2) * softmax(trust @ np.log(both) / trust.sum())

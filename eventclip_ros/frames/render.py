@@ -24,10 +24,10 @@ _ONE_WAY = {1: 0.45, 2: 0.42}
 def render_views(
     events: Events, sensor: Sensor, framing: Framing, box: Box | None = None
 ) -> list[Planes]:
-    """The ways to show a window: its `render`, and reliefs too where those have more to say.
+    """The ways to show a window: its `render`, and a relief too where that has more to say.
 
     Few events that mostly go one way in each pixel come from a slight motion. Its direction is then
-    unclear, and the reconstruction loses edges that a relief keeps. One is lit from either side.
+    unclear, and the reconstruction loses edges that a relief keeps.
     """
     if framing.clip:
         return [render_clip(events, sensor, framing.clip)]
@@ -40,8 +40,7 @@ def render_views(
             if framing.revision == 1:
                 views.append(render_relief(events.cropped(region), framing.size))
             else:
-                total = net.sum(0, keepdims=True).clip(-127, 127)
-                views += [(128 + sign * total).astype(np.uint8) for sign in (1, -1)]
+                views.append((net.sum(0, keepdims=True) + 128).clip(0, 255).astype(np.uint8))
     if not framing.histogram:
         return views
     return [np.r_[view, render_histogram(events, region, *view.shape[1:])] for view in views]

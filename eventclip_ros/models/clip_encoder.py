@@ -75,8 +75,9 @@ class ClipEncoder(Encoder):
     @torch.inference_mode()
     def _features(self, planes: Planes) -> Features:
         _, tokens, motion = zip(*map(self._slice, slices_of(planes)), strict=True)
-        vit = self.backbone.tower.vit
-        return self._network(vit, torch.stack(tokens)[None], torch.cat(motion)[None]).cpu().numpy()
+        clip, network = torch.stack(tokens)[None], self._network
+        features = network(self.backbone.tower.vit, clip, torch.cat(motion)[None])
+        return torch.cat([features, network.tap(clip)], 1).cpu().numpy()
 
     def _slice(self, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
         """Its frames, their tokens, and its motion."""

@@ -72,7 +72,10 @@ class Developer:
         return [self._frame(picture / 255) for group in self._references for picture in group]
 
     def _relief(self, net: Planes) -> Planes:
-        """The root keeps a lamp from drowning all else."""
+        """ON is dark, since a real sensor's noise is mostly ON where the scene is dark.
+
+        The root keeps a lamp from drowning all else.
+        """
         counts = torch.tensor(net, dtype=torch.float32) - 128
         picture = gaussian_blur(-counts.sign() * counts.abs().sqrt() / 4, _RELIEF_BLUR)
         return self._frame(picture, _RELIEF_SHARE, most_squash=1)

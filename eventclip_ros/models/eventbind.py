@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import layer_norm, normalize
 
 from eventclip_ros.models.motion import MOTION_FEATURES
 from eventclip_ros.models.vit import Vit, VitShape, attend
@@ -42,6 +42,8 @@ class EventBind(nn.Module):
     def __init__(self, shape: VitShape, clip: Clip, spec: ActionSpec) -> None:
         super().__init__()
         self.frozen, self._moves = shape.layers - spec.layers, "motion" not in spec.without
+        probes = self.frozen and "probe" not in spec.without
+        self.tapped = shape.width * (1 + (clip.look == "both")) if probes else 0
         self.time = nn.Parameter(0.02 * torch.randn(clip.frames, 1, 1, shape.width))
         self.prompts = nn.Parameter(0.02 * torch.randn(spec.layers, _PROMPTS, shape.width))
         self.across = nn.ModuleList(_AcrossFrames(shape) for _ in range(spec.layers))
@@ -56,6 +58,11 @@ class EventBind(nn.Module):
         )
         for parameter in (*self.steady.parameters(), *last.parameters()):
             nn.init.zeros_(parameter)
+
+    def tap(self, tokens: Tensor) -> Tensor:
+        """What the frozen layers say of each look, [B, looks · W], for a linear probe beside this."""
+        means = layer_norm(tokens.float(), tokens.shape[-1:]).mean((1, 3)).flatten(1)
+        return means[:, : self.tapped]
 
     def forward(self, vit: Vit, tokens: Tensor, motion: Tensor | None) -> Tensor:
         """Features [B, D] from the frozen layers' tokens [B, slices, looks, N, W], and motion."""

@@ -27,7 +27,7 @@ class Head(nn.Module):
         labels, size = text.shape
         self.text = nn.Parameter(text.clone())
         kind, self._tapped = (spec.kind, spec.tapped) if spec else ("", 0)
-        closed_form = kind in ("discriminant", "blend")
+        closed_form = kind in ("discriminant", "blend") or self._tapped
         self.linear = nn.Linear(size + self._tapped, labels) if closed_form else None
         for parameter in self.linear.parameters() if self.linear else ():
             nn.init.zeros_(parameter)

@@ -23,9 +23,16 @@ def _block(width: int) -> nn.Module:
 class _Branch(nn.Module):
     """One modality's way in, its multimodal Transformer, and its cross-attention."""
 
+    embedding_mean: Tensor
+    patch_mean: Tensor
+    spreads: Tensor
+
     def __init__(self, spec: SafeSpec, features: int) -> None:
         super().__init__()
         self._features, self._token_width = features, spec.token_width
+        self.register_buffer("embedding_mean", torch.zeros(features))
+        self.register_buffer("patch_mean", torch.zeros(spec.token_width))
+        self.register_buffer("spreads", torch.ones(2))
         self.embedding = nn.Linear(features, spec.width)
         self.patches = nn.Linear(spec.token_width, spec.width)
         self.kind = nn.Parameter(0.02 * torch.randn(spec.width))
@@ -33,12 +40,24 @@ class _Branch(nn.Module):
         heads = max(spec.width // _HEAD_WIDTH, 1)
         self.cross = nn.MultiheadAttention(spec.width, heads, batch_first=True)
 
+    def standardise(self, features: Tensor) -> None:
+        """By some recordings' features [N, D + P · W], most of which all frames have in common."""
+        if len(seen := features[features.any(1)]):
+            parts = self._parts(seen)
+            self.embedding_mean, self.patch_mean = (part.mean((0, 1)) for part in parts)
+            spreads = [(part - part.mean((0, 1))).square().mean().sqrt() for part in parts]
+            self.spreads = torch.stack(spreads).clamp(min=1e-3)
+
     def tokens(self, features: Tensor) -> Tensor:
         """From the frames' mean features [B, D + P · W], which are zeros if there is no frame."""
+        embedding, patches = self._parts(features)
+        first = self.embedding((embedding - self.embedding_mean) / self.spreads[0])
+        others = self.patches((patches - self.patch_mean) / self.spreads[1])
+        return torch.cat([first, others], 1) * features.any(1)[:, None, None] + self.kind
+
+    def _parts(self, features: Tensor) -> tuple[Tensor, Tensor]:
         embedding, patches = features.tensor_split([self._features], 1)
-        first = self.embedding(self._features**0.5 * normalize(embedding, dim=1))
-        others = self.patches(patches.unflatten(1, (-1, self._token_width)))
-        return torch.cat([first[:, None], others], 1) + self.kind
+        return normalize(embedding, dim=1)[:, None], patches.unflatten(1, (-1, self._token_width))
 
 
 class Safe(nn.Module):
@@ -56,7 +75,7 @@ class Safe(nn.Module):
         self.register_buffer("rgb_prototypes", torch.zeros_like(text))
         self.register_buffer("strength", torch.ones(()))
         self.words = nn.Linear(features, spec.width)
-        self.branches = nn.ModuleList(_Branch(spec, features) for _ in MODALITIES)
+        self.events, self.rgb = _Branch(spec, features), _Branch(spec, features)
         self.visual, self.last = _block(spec.width), _block(spec.width)
         self.classes = nn.Parameter(0.02 * torch.randn(_CLASS_TOKENS, spec.width))
         self.norm = nn.LayerNorm(spec.width)
@@ -76,7 +95,7 @@ class Safe(nn.Module):
         without, batch = self.without, len(events)
         words = self.words(self.text.shape[1] ** 0.5 * self.text).expand(batch, -1, -1)
         words = words[:, : 0 if "prompts" in without else None]
-        branches: list[_Branch] = list(self.branches)  # type: ignore[arg-type]
+        branches = (self.events, self.rgb)
         seen, texts = [], []
         for branch, features in zip(branches, (events, rgb), strict=True):
             own = branch.tokens(features)

@@ -28,6 +28,8 @@ class Pairer:
         self._least_lag_ns = 0.0
         self._windows: HostClock | None = None
         self._sensor_shift_ns = 0
+        self._epoch = 0
+        self._first_latencies: dict[str, int] = {}
         self.clock = "unknown"
 
     def hear_picture(self, picture: Picture) -> None:
@@ -48,7 +50,8 @@ class Pairer:
             pictures.popleft()
 
     def hear_window(self, window: Window, arrived_ns: int) -> None:
-        self._windows = self._windows or HostClock()
+        if not self._windows or window.epoch != self._epoch:
+            self._windows, self._epoch, self._first_latencies = HostClock(), window.epoch, {}
         self._windows.observe(window.stamp_ns // 1000, arrived_ns)
         self._sensor_shift_ns = window.stamp_ns - 1000 * window.t_last_us
 
@@ -74,8 +77,14 @@ class Pairer:
         """What takes a picture's stamp to the windows' clock."""
         by_arrival = round(self._least_lag_ns) - (self._windows.stamp_ns(0) if self._windows else 0)
         clocks = {"header": 0, "sensor": self._sensor_shift_ns}
-        self.clock = min(clocks, key=lambda name: abs(by_arrival - clocks[name]))
-        if _LATENCIES_NS[0] <= by_arrival - clocks[self.clock] <= _LATENCIES_NS[1]:
-            return clocks[self.clock]
-        self.clock = "arrival"
-        return by_arrival
+        latencies = {name: by_arrival - shift_ns for name, shift_ns in clocks.items()}
+        if self._windows and self._pictures:
+            self._first_latencies = self._first_latencies or latencies
+        firsts = self._first_latencies or latencies
+        # A DAVIS's clock starts at the host's. Only the right one keeps the latency steady.
+        self.clock = min(
+            (name for name, ns in latencies.items() if _LATENCIES_NS[0] <= ns <= _LATENCIES_NS[1]),
+            key=lambda name: abs(latencies[name] - firsts[name]) + abs(latencies[name]) / 50,
+            default="arrival",
+        )
+        return clocks.get(self.clock, by_arrival)

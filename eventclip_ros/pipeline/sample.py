@@ -45,24 +45,30 @@ def cut_sample(
     first = next(chunks)
     denoiser = Denoiser(first.sensor, support_us=settings.support_us) if framing.denoise else None
 
+    seen = Box(0, 0, 1, 1)
+
     def parts() -> Iterator[Events]:
+        nonlocal seen
         for chunk in itertools.chain([first], chunks):
             if chunk.sensor != first.sensor:
                 raise RecordingError(
                     f"{recording.path} changes from {first.sensor} to {chunk.sensor}, "
                     "so it cannot be one sample"
                 )
+            seen = seen.union(chunk.events.box()) if framing.clip else seen
             yield denoiser.filter(chunk.events) if denoiser else chunk.events
 
+    sensor = first.sensor
     if clip := framing.clip:
-        span_us, box = clip.frames * clip.slice_us, Box(0, 0, *first.sensor)
-        windows = cut_spans(parts(), span_us=span_us, most=framing.max_windows)
+        windows = cut_spans(parts(), span_us=clip.frames * clip.slice_us, most=framing.max_windows)
+        # A clip shows the whole view, of which noise tells more than a guess of the camera does.
+        box, sensor = seen, Sensor(*seen[2:]) if recording.assumed_sensor else sensor
     else:
         count = settings.window_events(framing, first.sensor)
         windows, box = cut_runs(parts(), count=count, most=framing.max_windows)
     windows = windows or [Events.empty()]
     flicker = tuple(denoiser.flicker_during(events) if denoiser else 0 for events in windows)
-    return Cut(windows, box, first.sensor, flicker)
+    return Cut(windows, box, sensor, flicker)
 
 
 def photos_of(recording: Recording, framing: Framing) -> list[Planes]:

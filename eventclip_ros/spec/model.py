@@ -58,7 +58,7 @@ class SafeSpec(Spec):
     without: tuple[SafePart, ...] = ()
 
 
-ActionPart = Literal["motion", "catcher", "reasoner"]
+ActionPart = Literal["motion", "probe", "catcher", "reasoner"]
 
 
 class ActionSpec(Spec):
@@ -152,17 +152,17 @@ _PAPER = ModelSpec(
 )
 
 # The calibrations come from benchmarks/calibrate.py.
-RGB_CALIBRATIONS: dict[str, Calibration] = {}
+RGB_CALIBRATIONS = {"ViT-B-16-SigLIP2/webli": Calibration(temperature=0.574, background_weight=0.5, slope=0.961, offset=5.331), "ViT-B-32-quickgelu/openai": Calibration(temperature=0.556, background_weight=0.5, slope=0.95, offset=12.943)}
 PRESETS = {
     "default": ModelSpec(
         backbone="ViT-B-16-SigLIP2/webli",
         prompts=(*_PROMPTS, "a depth map of a {}"),
         bias_weight=0.6,
         calibration=Calibration(
-            temperature=0.843,
+            temperature=0.849,
             background_weight=0.5,
-            slope=0.759,
-            offset=5.588,
+            slope=0.754,
+            offset=4.999,
             threshold=0.88,
             familiar=0.926,
         ),
@@ -171,12 +171,12 @@ PRESETS = {
         backbone="ViT-B-32-quickgelu/openai",
         framing=Framing(fill=1),
         calibration=Calibration(
-            temperature=0.962,
+            temperature=0.904,
             background_weight=0.5,
-            slope=0.781,
-            offset=12.088,
-            threshold=0.83,
-            familiar=0.933,
+            slope=0.717,
+            offset=11.848,
+            threshold=0.84,
+            familiar=0.936,
         ),
     ),
     "paper": _PAPER,

@@ -45,9 +45,9 @@ class TrainSettings(Spec):
     layers: int | None = Field(default=None, ge=1)
     lora: int = Field(default=0, ge=0, le=256)
     adapter: Adapter = "blend"
-    threshold: float = Field(default=0.5, ge=0, lt=1)
-    top_k: int = Field(default=100, ge=1)
-    rounds: int = Field(default=3, ge=1, le=20)
+    threshold: float | None = Field(default=None, gt=0, lt=1)
+    top_k: int = Field(default=300, ge=1)
+    rounds: int = Field(default=1, ge=1, le=20)
     unlabelled: Path | None = None
     cnn: str = "resnet18.a1_in1k"
     partner: Path | None = None

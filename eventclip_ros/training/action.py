@@ -1,7 +1,9 @@
 """Trains an action model: EventBind, and POKER on top of it."""
 
+import copy
 import logging
 import statistics
+from collections.abc import Sequence
 
 import numpy as np
 import safetensors.torch
@@ -9,38 +11,32 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from eventclip_ros.frames.clip import render_clip, slices_of
-from eventclip_ros.frames.render import Planes
-from eventclip_ros.models.clip_encoder import slice_frames
 from eventclip_ros.models.encoder import TOWER
 from eventclip_ros.models.eventbind import ACTION_FILE, EventBind
 from eventclip_ros.models.heads import Head
-from eventclip_ros.models.motion import motion_of
 from eventclip_ros.models.text import label_features
-from eventclip_ros.pipeline.sample import cut_sample
 from eventclip_ros.recordings.descriptions import descriptions_for
-from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import Clip
 from eventclip_ros.spec.model import ActionSpec, HeadSpec, ModelSpec
 from eventclip_ros.training.action_losses import alignment_loss, contrastive_loss
-from eventclip_ros.training.catcher import Catcher, map_frames
+from eventclip_ros.training.catcher import Catcher
+from eventclip_ros.training.clip_set import ClipSet
 from eventclip_ros.training.course import Course, take_course
 from eventclip_ros.training.examples import Examples, targets_of
 from eventclip_ros.training.job import Job, Trained
-from eventclip_ros.training.recipes import set_prototypes
-from eventclip_ros.training.shelf import Item, Shelf
+from eventclip_ros.training.recipes import fit_discriminant, set_prototypes, weakened
+from eventclip_ros.training.shelf import Item
 from eventclip_ros.training.tail import Tail
 from eventclip_ros.training.text_prompts import TextPrompts
 from eventclip_ros.training.validation import HeldOut, choose
 
-_COURSE = Course(epochs=12, least_steps=80, batch=18, weight_decay=0.05)
-_TOWER_RATE, _NEW_RATE, _TEXT_RATE = 3e-5, 1e-3, 1e-3
+_COURSE = Course(epochs=8, least_steps=50, batch=18, weight_decay=0.05)
+_TOWER_RATE, _NEW_RATE = 3e-5, 1e-3
 _ALIGNMENT_WEIGHT = 1.0
+_PROBE_STRENGTHS, _PROBE_PRIOR = (0, 2, 4, 8, 16, 32, 64), 16
 _PROMPT = "a video of {}"
 _NOTHING = "nothing in particular"
-_NOTHING_IN_A_BATCH = 3
-_SHIFTED_SHARE = 0.3
 _USUAL_SPAN_S = 3.0
 
 _log = logging.getLogger(__name__)
@@ -49,156 +45,117 @@ _log = logging.getLogger(__name__)
 class _Network(nn.Module):
     """All that trains. The last direction of the text stands for no action."""
 
-    def __init__(self, job: Job, spec: ModelSpec, action: ActionSpec, *, catches: bool) -> None:
+    def __init__(self, job: Job, spec: ModelSpec, action: ActionSpec) -> None:
         super().__init__()
         assert spec.framing.clip is not None
         backbone, labels = job.base.backbone, (*spec.labels, _NOTHING)
         self.tail = Tail(backbone, action.layers)
         self.encoder = EventBind(self.tail.vit.shape, spec.framing.clip, action)
-        self.text = TextPrompts(
-            backbone.folder, labels, label_features(backbone, spec.changed(labels=labels))
-        )
+        written = label_features(backbone, spec.changed(labels=labels))
+        self.text, self._scale = TextPrompts(backbone.folder, labels, written), backbone.logit_scale
+        catches = job.settings.method == "poker" and "catcher" not in action.without
         self.catcher = Catcher(self.tail.vit.shape.width, job.settings.fusion) if catches else None
 
     def tokens(self, inputs: Tensor) -> Tensor:
         """[B, slices, looks, N, W]"""
         return self.tail.tokens(inputs.flatten(0, 2)).unflatten(0, inputs.shape[:3])
 
-    def forward(self, tokens: Tensor, motion: Tensor | None) -> Tensor:
-        return self.encoder(self.tail.vit, tokens, motion)
+    def features(self, item: Item) -> Tensor:
+        """Of a recording's clips, as the saved model gives them."""
+        tokens = self.tokens(item["plain"])
+        own = self.encoder(self.tail.vit, tokens, item["motion"])
+        return torch.cat([own, self.encoder.tap(tokens)], 1).cpu()
+
+    def loss(self, batch: Item, descriptions: dict[int, Tensor]) -> Tensor:
+        """`descriptions` are text features, by the clip's place in the batch."""
+        tokens, text = self.tokens(batch["plain"]), normalize(self.text(), dim=1)
+        features, targets = [self.encoder(self.tail.vit, tokens, batch["motion"])], batch["targets"]
+        if self.catcher:
+            caught = self.catcher(self.tokens(batch["maps"]), tokens[: len(batch["maps"])])
+            features.append(self.encoder(self.tail.vit, caught, None))
+        with torch.autocast(tokens.device.type, enabled=False):
+            logits = [self._scale * normalize(own, dim=1) @ text.T for own in features]
+            losses = [contrastive_loss(own, targets[: len(own)]) for own in logits]
+            if told := list(descriptions):
+                words = torch.stack(list(descriptions.values())).to(text)
+                losses.append(_ALIGNMENT_WEIGHT * alignment_loss(features[-1][told], words, targets[told]))
+        return torch.stack(losses).sum()
 
 
 def train_action(job: Job) -> Trained:
-    base, samples, settings, options, run, _ = job
-    targets, backbone, poker = targets_of(samples, base), base.backbone, settings.method == "poker"
-    labels, shape = base.spec.labels[: int(targets.max()) + 1], backbone.tower.vit.shape
-    clip = Clip.parse(
-        {"span_s": settings.span_s or _usual_span_s(job), "look": settings.look}
-        | ({"frames": settings.frames} if settings.frames else {})
-    )
-    if clip.look != "stacked" and not base.developer:
-        raise SettingError("look: reconstructed frames need a model of the style reconstruction")
-    action = ActionSpec.parse(
-        {"layers": min(settings.layers or 1, shape.layers), "without": settings.without}
-    )
-    spec = base.spec.changed(
-        labels=labels,
-        prompts=(settings.label_prompt or _PROMPT,),
-        fuses=False,
-        framing=base.spec.framing.changed(clip=clip),
-    )
-    catches = poker and "catcher" not in settings.without
+    base, settings, run = job.base, job.settings, job.run
+    targets, poker = targets_of(job.samples, base), settings.method == "poker"
+    spec = _spec_of(job, int(targets.max()) + 1)
+    layers = min(settings.layers or 1, base.backbone.tower.vit.shape.layers)
+    action = ActionSpec.parse({"layers": layers, "without": settings.without})
     described = _described(job) if poker and "reasoner" not in settings.without else {}
     with run.seeded("start"):
-        network = _Network(job, spec, action, catches=catches)
-
-    def inputs(frames: Tensor) -> Tensor:
-        return network.tail.inputs(frames.flatten(0, 1).numpy()).unflatten(0, frames.shape[:2])
-
-    def item_of(clips: list[Planes]) -> Item:
-        slices = [slices_of(planes) for planes in clips]
-        return {
-            "plain": torch.stack(
-                [inputs(slice_frames(s, clip, base.developer, backbone.size)) for s in slices]
-            ),
-            "motion": torch.stack([motion_of(torch.tensor(s)) for s in slices]),
-        }
-
-    def clips_of(sample: Sample) -> list[Planes]:
-        return cut_sample(sample.open(options), spec.framing).planes(spec.framing)
-
-    def maps_of(sample: Sample) -> Item:
-        frames = (
-            map_frames(slices_of(c), settings.fusion, backbone.size) for c in clips_of(sample)
-        )
-        return {"maps": torch.stack([inputs(own) for own in frames])}
-
-    recipe = (base.encoder.identity, clip, action.layers)
-    shelf = Shelf(job, recipe, lambda sample: item_of(clips_of(sample)))
-    maps = Shelf(job, (*recipe, settings.fusion == "concatenate"), maps_of) if catches else None
-    empty = cut_sample(samples[0].open(options), spec.framing)
-    blank = {
-        k: x[0].to(run.runtime.device)
-        for k, x in item_of([render_clip(empty.windows[0][:0], empty.sensor, clip)]).items()
-    }
-    motions = torch.cat([shelf[row]["motion"].flatten(0, 1) for row in range(len(samples))]).cpu()
-    network.encoder.motion_mean, network.encoder.motion_scale = (
-        motions.mean(0),
-        motions.std(0) + 0.02,
+        network = _Network(job, spec, action)
+    clips = ClipSet(job, spec, network.tail, with_maps=bool(network.catcher))
+    network.encoder.motion_mean, network.encoder.motion_scale = clips.motion_statistics()
+    trained = HeadSpec.parse(
+        {"method": settings.method, "labels": len(spec.labels), "action": action, "tapped": network.encoder.tapped}
     )
 
-    def draw(row: Tensor) -> tuple[int, Item]:
-        item = shelf[row]
-        which = int(torch.randint(len(item["plain"]), ()))
-        return which, {name: x[which] for name, x in item.items()}
-
     def loss_of(rows: Tensor) -> Tensor:
-        which, drawn = zip(*map(draw, rows), strict=True)
-        clips = [_shifted(item, blank, _slight_shift(clip.frames)) for item in drawn]
-        clips += [_nothing(drawn, targets[rows], blank) for _ in range(_NOTHING_IN_A_BATCH)]
-        plain, motion = (
-            torch.stack([item[name] for item in clips]) for name in ("plain", "motion")
-        )
-        truths = torch.cat([targets[rows], torch.full([_NOTHING_IN_A_BATCH], len(labels))]).to(
-            plain.device
-        )
-        tokens, text = network.tokens(plain), normalize(network.text(), dim=1)
-        features = [network(tokens, motion)]
-        if maps and network.catcher:
-            own = network.tokens(
-                torch.stack([maps[row]["maps"][i] for row, i in zip(rows, which, strict=True)])
-            )
-            features.append(network(network.catcher(own, tokens[: len(rows)]), None))
-        with torch.autocast(plain.device.type, enabled=False):
-            losses = [
-                contrastive_loss(
-                    backbone.logit_scale * normalize(f, dim=1) @ text.T, truths[: len(f)]
-                )
-                for f in features
-            ]
-            if told := [i for i, row in enumerate(rows.tolist()) if row in described]:
-                words = torch.stack([described[int(rows[i])] for i in told]).to(text)
-                losses.append(
-                    _ALIGNMENT_WEIGHT * alignment_loss(features[-1][told], words, truths[told])
-                )
-        return torch.stack(losses).sum()
-
-    head_spec = HeadSpec.parse({"method": settings.method, "labels": len(labels), "action": action})
+        told = {place: described[row] for place, row in enumerate(rows.tolist()) if row in described}
+        return network.loss(clips.batch(rows, targets), told)
 
     @torch.no_grad()
     def encode(rows: Tensor) -> Examples:
         with run.runtime.autocast():
-            items = (shelf[row] for row in rows)
-            return Examples.of(
-                [[network(network.tokens(i["plain"]), i["motion"]).cpu()] for i in items],
-                targets[rows],
-            )
+            return Examples.of([[network.features(clips.shelf[row])] for row in rows], targets[rows])
 
     @torch.no_grad()
-    def head_for(rows: Tensor) -> Head:
-        head = Head(network.text().cpu(), backbone.logit_scale, spec, head_spec).eval()
-        set_prototypes(head, encode(rows))
-        return head
+    def heads_for(rows: Tensor, strengths: Sequence[float]) -> list[Head]:
+        start = Head(network.text().cpu(), base.backbone.logit_scale, spec, trained).eval()
+        set_prototypes(start, examples := encode(rows))
+        head = _with_probe(start, examples)
+        return [weakened(head, start, strength) for strength in strengths]
 
     def judge(learnt: Tensor, held: Tensor) -> HeldOut:
-        head, examples = head_for(learnt), encode(held)
-        logits = examples.apply(head)[:, None]
-        return HeldOut(
-            logits, examples.targets, examples.apply(head.similarity), torch.zeros(len(held))
-        )
+        heads, examples = heads_for(learnt, strengths), encode(held)
+        logits = torch.stack([examples.apply(head) for head in heads], 1)
+        similarity = examples.apply(heads[0].similarity)
+        return HeldOut(logits, examples.targets, similarity, torch.zeros(len(held)))
 
-    rates = [(network.tail, _TOWER_RATE), (network.encoder, _NEW_RATE), (network.text, _TEXT_RATE)]
-    rates += [(network.catcher, _NEW_RATE)] if network.catcher and network.catcher.router else []
+    strengths = _PROBE_STRENGTHS if trained.tapped else (0,)
+    rates: list[tuple[nn.Module, float]] = [(network.tail, _TOWER_RATE)]
+    rates += [(part, _NEW_RATE) for part in (network.encoder, network.text, network.catcher) if part]
     verdicts = take_course(job, _COURSE, network, rates, loss_of, targets, judge)
-    choice = choose(base, verdicts, [1], 1, 1)._replace(zero_shot_top1=None)
-    head_spec = head_spec.changed(temperature=choice.temperature, familiar=choice.familiar)
-    head = head_for(torch.arange(len(targets)))
+    choice = choose(base, verdicts, strengths, _PROBE_PRIOR, 0)._replace(zero_shot_top1=None)
+    (head,) = heads_for(torch.arange(len(targets)), [choice.strength])
+    trained = trained.changed(temperature=choice.temperature, familiar=choice.familiar)
     added = {name: x.cpu().contiguous() for name, x in network.encoder.state_dict().items()}
     parts = {TOWER: network.tail.weights(), ACTION_FILE: safetensors.torch.save(added)}
-    facts = {"labels": list(labels), "span_s": clip.span_s} | (
-        {"described": len(described)} if poker else {}
+    facts = {"labels": list(spec.labels)} | ({"described": len(described)} if poker else {})
+    return Trained(base.remade(spec.changed(head=trained), head, parts), choice, facts)
+
+
+def _with_probe(start: Head, examples: Examples) -> Head:
+    """A closed form on the frozen layers' tap, which cannot learn its examples by heart."""
+    head = copy.deepcopy(start)
+    if head.linear:
+        head.embeddings(features := examples.features.clone()).zero_()
+        fit_discriminant(head, tapped := examples._replace(features=features), unit_margin=True)
+        # It takes no side between an action and none.
+        best = tapped.apply(lambda x: head.linear(head.linear_inputs(x)).mean(1)[:, :-1].amax(1))  # type: ignore[misc]
+        head.linear.bias.data[-1] = best.mean()
+    return head
+
+
+def _spec_of(job: Job, labels: int) -> ModelSpec:
+    settings, spec = job.settings, job.base.spec
+    given = {"span_s": settings.span_s or _usual_span_s(job), "look": settings.look, "frames": settings.frames}
+    clip = Clip.parse({name: value for name, value in given.items() if value})
+    if clip.look != "stacked" and not job.base.developer:
+        raise SettingError("look: reconstructed frames need a model of the style reconstruction")
+    return spec.changed(
+        labels=spec.labels[:labels],
+        prompts=(settings.label_prompt or _PROMPT,),
+        fuses=False,
+        framing=spec.framing.changed(clip=clip),
     )
-    return Trained(base.remade(spec.changed(head=head_spec), head, parts), choice, facts)
 
 
 def _usual_span_s(job: Job) -> float:
@@ -223,26 +180,3 @@ def _described(job: Job) -> dict[int, Tensor]:
     return dict(zip(texts, torch.tensor(features), strict=True))
 
 
-def _slight_shift(frames: int) -> int:
-    """A live clip seldom begins just where an action does."""
-    return (
-        int(torch.randint(2, ())) * 2 - 1 if frames > 2 and torch.rand(()) < _SHIFTED_SHARE else 0
-    )
-
-
-def _shifted(item: Item, blank: Item, slices: int) -> Item:
-    """Later or earlier, with stillness in the gap. No augmentation mirrors or reverses."""
-    count = len(item["plain"])
-    return {
-        k: torch.cat([blank[k], x, blank[k]])[count - slices :][:count] for k, x in item.items()
-    }
-
-
-def _nothing(drawn: tuple[Item, ...], targets: Tensor, blank: Item) -> Item:
-    """A clip of no action: the very start or end of one, or a slice each of different ones."""
-    count, order = len(blank["plain"]), torch.randperm(len(drawn))
-    firsts = list({int(targets[i]): drawn[i] for i in order}.values())
-    if len(firsts) < max(count, 3) or torch.rand(()) < 0.5:
-        shift = count - int(torch.randint(count // 4 + 1, ()))
-        return _shifted(drawn[order[0]], blank, shift * (int(torch.randint(2, ())) * 2 - 1))
-    return {k: torch.stack([firsts[i][k][i] for i in range(count)]) for k in blank}

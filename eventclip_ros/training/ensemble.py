@@ -88,7 +88,7 @@ def _trained(
 
     def loss_of(rows: Tensor) -> Tensor:
         rows = rows.expand(2) if len(rows) == 1 else rows  # Batch normalisation needs two.
-        logits = cnn(torch.stack([_augmented(shelf[row]["counts"]) for row in rows]).float())
+        logits = cnn(torch.stack([_augmented(shelf[row]["counts"].float()) for row in rows]))
         return cross_entropy(logits, targets[rows].to(logits.device), label_smoothing=0.1)
 
     @torch.no_grad()

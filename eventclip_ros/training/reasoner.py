@@ -30,9 +30,9 @@ _SCENE = (
     "Red marks what grew brighter, and blue what grew darker. "
 )
 _STAGES = {
-    "observation": "In one sentence, which objects or body parts do you see, and where?",
-    "thought": "Seen: {observation} In one sentence, how do they move from frame to frame?",
-    "description": "Seen: {observation} Movement: {thought} Describe the action in one sentence.",
+    "observation": "Which objects or body parts can be seen, and where? Be brief.",
+    "thought": "Seen: {observation} How do they move from frame to frame? Be brief.",
+    "description": "Seen: {observation} Movement: {thought} Briefly describe this action: {label}.",
 }
 
 _log = logging.getLogger(__name__)

@@ -37,7 +37,7 @@ class Recipe(NamedTuple):
 # Learning rates and residual ratios are those of EventCLIP's appendix C.
 RECIPES = {
     "blend": Recipe(
-        strengths=(0, 0.5, 1, 2, 3, 4, 6, 9, 14, 24, 48), default_strength=3, prior_strength=3
+        strengths=(0, 0.5, 1, 2, 3, 4, 6, 9, 14, 24, 48), default_strength=3, prior_strength=4
     ),
     "text": Recipe(1e-3, trains_text=True),
     "visual": Recipe(2e-4, alpha=0.5),
@@ -70,7 +70,7 @@ def fit(
     head = copy.deepcopy(start)
     set_prototypes(head, examples)
     if head.linear:
-        _fit_discriminant(head, examples, unit_margin=kind == "blend")
+        fit_discriminant(head, examples, unit_margin=kind == "blend")
     else:
         on_cpu = dataclasses.replace(run, runtime=Run().runtime)
         _descend(on_cpu, what, head, examples, RECIPES[kind], epochs)
@@ -108,7 +108,7 @@ def _descend(
     optimise(run, what, head, [adam], loss_at, steps)
 
 
-def _fit_discriminant(head: Head, examples: Examples, *, unit_margin: bool) -> None:
+def fit_discriminant(head: Head, examples: Examples, *, unit_margin: bool) -> None:
     """Gaussian classes with one covariance, shrunk towards a sphere: a closed form.
 
     With `unit_margin`, a class's mean leads the next class by one logit on average, so that a

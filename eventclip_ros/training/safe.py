@@ -136,6 +136,15 @@ def train_safe(job: Job) -> Trained:
         )
         lessons = _Lessons(job, base, safe, layers)
 
+    with torch.no_grad(), run.runtime.autocast():
+        lessons.to(run.runtime.device)
+        some = [
+            lessons.show(row, (0, 0))
+            for row in torch.arange(0, len(targets), len(targets) // 100 + 1)
+        ]
+        for kind, branch in enumerate((safe.events, safe.rgb)):
+            branch.standardise(torch.stack([own[kind].mean(0) for own in some]))
+
     def logits_of(shown: list[tuple[Tensor, Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
         events, rgb, fused = zip(*shown, strict=True)
         means = (torch.stack([x.mean(0) for x in own]) for own in (events, rgb))

@@ -4,10 +4,15 @@ import csv
 import io
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from eventclip_ros.models.cache import Features
 from eventclip_ros.models.heads import Head
+from eventclip_ros.models.model import Model
+from eventclip_ros.training.degrade import thinned
+from eventclip_ros.training.examples import Examples, cut_of, seed_of
 from eventclip_ros.recordings.delimited import as_cell
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.training.adapt import encode_for, head_spec, train_on
@@ -17,6 +22,11 @@ from eventclip_ros.training.validation import Choice
 
 PSEUDO_LABELS = "pseudo_labels.csv"
 _NEVER = 2.0  # As a cosine.
+_THRESHOLD_OF_TWO = 0.8
+_LEAST_LABELS = 5
+_EVEN_SHARE = 0.85
+_BALANCE = 0.95
+_MOST_BIAS = 4.0
 
 
 class PseudoLabels(NamedTuple):
@@ -39,6 +49,21 @@ def select(chances: Tensor, threshold: float, top_k: int) -> PseudoLabels:
     return PseudoLabels(rows, targets[rows], least[rows])
 
 
+def balancing_bias(logits: Tensor) -> Tensor:
+    """What to add to logits [N, K] so that no label is starved for the way it is worded.
+
+    It is zeros unless the labels already come up about equally often. A robot that mostly sees one
+    thing must not be made to share that among all.
+    """
+    bias, count = torch.zeros(logits.shape[1]), logits.shape[1]
+    shares = logits.softmax(1).mean(0)
+    if count >= _LEAST_LABELS and torch.special.entr(shares).sum().exp() >= _EVEN_SHARE * count:
+        for _ in range(30):
+            excess = (count * (logits + bias).softmax(1).mean(0) + 0.02).log()
+            bias = (_BALANCE * (bias - excess)).clamp(-_MOST_BIAS, _MOST_BIAS)
+    return bias
+
+
 def self_train(job: Job) -> Trained:
     """Each round's student labels for the next. Samples with a label keep it.
 
@@ -47,51 +72,63 @@ def self_train(job: Job) -> Trained:
     """
     settings, run = job.settings, job.run
     base, examples = encode_for(job, settings.adapter, all_flips=True)
-    spec, recipe = (
-        head_spec(base, examples, settings, len(base.spec.labels)),
-        RECIPES[settings.adapter],
-    )
+    spec = head_spec(base, examples, settings, len(base.spec.labels))
     (known,), (unknown,) = torch.where(examples.targets >= 0), torch.where(examples.targets < 0)
+    pool, labelled = examples.subset(unknown), examples.subset(known)
     with run.seeded("start"):
         head = start = fresh_head(base, spec)
-    choice = Choice(recipe.default_strength, base.spec.calibration.temperature, _NEVER)
-    teacher = None
-    if len(known):
-        teacher, taught, *_ = train_on(base, examples.subset(known), settings, run)
-        choice = choice._replace(
-            strength=max(taught.strength, choice.strength), familiar=taught.familiar
-        )
-        head = weakened(
-            fit(run, "Teacher", start, examples.subset(known), spec.kind, settings.epochs),
-            start,
-            taught.strength,
-        )
+    start.bias -= balancing_bias(_versions(start, pool).mean(1))
+    choice = Choice(RECIPES[spec.kind].default_strength, base.spec.calibration.temperature, _NEVER)
 
-    pool = examples.subset(unknown)
+    def learn(what: str, lesson: Examples) -> Head:
+        return weakened(fit(run, what, start, lesson, spec.kind, settings.epochs), start, choice.strength)
+
+    if len(known):
+        taught = train_on(base, labelled, settings, run).choice
+        choice = choice._replace(strength=max(taught.strength, choice.strength), familiar=taught.familiar)
+        head = learn("Teacher", labelled)
+    prototypes = head.prototypes
+
+    threshold = settings.threshold or _THRESHOLD_OF_TWO * (2 / spec.labels) ** 0.5
     for number in range(1, settings.rounds + 1):
-        logits = torch.stack([pool.apply(head, view) for view in range(4)], 1)
-        chosen = select(
-            (logits / choice.temperature).softmax(-1), settings.threshold, settings.top_k
-        )
-        lesson = examples.subset(torch.cat([known, unknown[chosen.rows]]))
-        lesson = lesson._replace(targets=torch.cat([examples.targets[known], chosen.targets]))
-        if len(lesson.targets.unique()) < 2:
+        chances = (_versions(head, pool) / choice.temperature).softmax(-1)
+        chosen = select(chances, threshold, settings.top_k)
+        rows, targets = torch.cat([known, unknown[chosen.rows]]), torch.cat([labelled.targets, chosen.targets])
+        if len(targets.unique()) < 2:
             raise ModelError(
                 "the model is sure of fewer than two labels in these recordings.\n"
                 "Give recordings of more of the labels, or a lower --threshold."
             )
-        student = fit(run, f"Round {number}", start, lesson, spec.kind, settings.epochs)
-        head = weakened(student, start, choice.strength)
+        head = learn(f"Round {number}", _with_faint_views(job, base, examples, rows)._replace(targets=targets))
 
-    head.prototypes = torch.zeros_like(head.prototypes)
-    if teacher and isinstance(teacher.head, Head):
-        head.prototypes[: len(teacher.head.prototypes)] = teacher.head.prototypes
+    head.prototypes = prototypes
     spec = spec.changed(temperature=choice.temperature, familiar=choice.familiar)
     facts = {"labelled": len(known), "unlabelled": len(unknown), "model_labelled": len(chosen.rows)}
-    sheet = _sheet(job, chosen._replace(rows=unknown[chosen.rows]))
-    return Trained(
-        base.remade(base.spec.changed(head=spec), head), choice, facts, {PSEUDO_LABELS: sheet}
-    )
+    notes = {PSEUDO_LABELS: _sheet(job, chosen._replace(rows=unknown[chosen.rows]))}
+    return Trained(base.remade(base.spec.changed(head=spec), head), choice, facts, notes)
+
+
+def _versions(head: Head, examples: Examples) -> Tensor:
+    """Logits [N, 4, K]."""
+    return torch.stack([examples.apply(head, view) for view in range(4)], 1)
+
+
+def _with_faint_views(job: Job, base: Model, examples: Examples, rows: Tensor) -> Examples:
+    """Half of each row's views lose most of their events.
+
+    The teacher is sure of the clear recordings alone. From those as they are, the student would
+    learn nothing about the faint ones, where the errors lie.
+    """
+
+    def encode(row: int) -> list[Features | Tensor]:
+        cut, framing = cut_of(job.samples[row], base, job.options), base.spec.framing
+        random = np.random.default_rng(seed_of(cut.planes(framing)))
+        windows = [thinned(events, 10 ** random.uniform(-1, -0.4), random) for events in cut.windows]
+        faint = base.features(cut._replace(windows=windows).planes(framing), cache=True)
+        own = zip(examples.features[row], examples.windows[row], strict=True)
+        return [*(view[:count] for view, count in own), *[faint] * 4]
+
+    return Examples.of(job.run.each("Encoding", rows.tolist(), encode), examples.targets[rows])
 
 
 def _sheet(job: Job, chosen: PseudoLabels) -> bytes:

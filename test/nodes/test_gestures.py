@@ -4,13 +4,11 @@ import numpy as np
 
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.spec.sensor import Sensor
 from support.commands import eventclip_json
-from support.events import all_events, chunks_of, write_atis
+from support.events import SMALL, all_events, chunks_of, write_atis
 from support.gestures import sweep
 from support.robot import running
 
-SENSOR = Sensor(128, 128)
 
 
 def test_real_nodes_name_a_gesture_by_the_clips_of_its_end_and_learn_another(
@@ -19,10 +17,10 @@ def test_real_nodes_name_a_gesture_by_the_clips_of_its_end_and_learn_another(
     with running(tmp_path, "--model", action_model) as robot:
         for label in ("left", "down"):
             stream = Packetizer(start_ns=(start_ns := time.time_ns()))
-            packets = [*stream.play(chunks_of(all_events(sweep(label, 77)), SENSOR))]
+            packets = [*stream.play(chunks_of(all_events(sweep(label, 77)), SMALL))]
             end_ns = start_ns + 1000 * stream.now_us
             robot.classifications.clear()
-            robot.play([*packets, *stream.pause(SENSOR, 1_500_000)])
+            robot.play([*packets, *stream.pause(SMALL, 1_500_000)])
             robot.until(lambda label=label: label in robot.labels)
             named = [c for c in robot.classifications if c.results]
             assert {c.results[0].class_id for c in named} == {label}

@@ -19,7 +19,6 @@ from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.training.degrade import darkened
-from support.events import SMALL
 from support.models import FIVE_LABELS
 
 MS, DATE_NS = 10**6, 1_700_000_000 * 10**9

@@ -54,7 +54,8 @@ def test_dvs128_gesture_is_cut_by_its_label_files(tmp_path):
         "trials_to_test.txt": "user24_led.aedat\n",
         "gesture_mapping.csv": "action,label\nhand_clapping,1\nright_arm_clockwise ,4\n",
         "user01_led.aedat": HEADER + packet(events),
-        "user01_led_labels.csv": "class,startTime_usec,endTime_usec\r\n4,500000,1000000\r\n1,2000000,2900000\r\n",
+        "user01_led_labels.csv": "class,startTime_usec,endTime_usec\r\n"
+        "4,500000,1000000\r\n1,2000000,2900000\r\n",
     })  # fmt: skip
     first, second = find_dataset(tmp_path, ("train",)).samples
     assert (first.label, second.label) == ("right_arm_clockwise", "hand_clapping")

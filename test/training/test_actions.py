@@ -20,7 +20,6 @@ from eventclip_ros.recordings.descriptions import append_description, key_of
 from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import Clip, Framing
 from eventclip_ros.spec.model import ActionSpec
-from eventclip_ros.spec.sensor import Sensor
 from eventclip_ros.spec.settings import RecognizerSettings, WindowerSettings
 from eventclip_ros.training.action_losses import alignment_loss, contrastive_loss
 from eventclip_ros.training.catcher import Catcher
@@ -82,7 +81,7 @@ def model(action_model):
 
 
 def confidences(model, events):
-    planes = render_clip(events, Sensor(128, 128), model.spec.framing.clip)
+    planes = render_clip(events, SMALL, model.spec.framing.clip)
     return dict(zip(model.spec.labels, model.confidences(model.features([planes])), strict=True))
 
 

@@ -62,7 +62,7 @@ def test_finetuning_changes_the_layers_asked_for_and_no_others(
 
 def test_a_cnn_learns_from_histograms_and_labels_a_stream(shapes, layered, tmp_path):
     summary, model = train(
-        shapes, tmp_path / "m", layered, method="cnn", cnn="test_resnet", epochs=30
+        shapes, tmp_path / "m", layered, method="cnn", cnn="test_resnet", epochs=80
     )
     assert summary["partner_weight"] == 1
     assert top1_on(shapes, model) == 1

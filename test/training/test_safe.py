@@ -63,9 +63,9 @@ def test_the_papers_size_keeps_every_token_and_trains_both_whole_towers(
     ("part", "module"),
     [
         ("prompts", "words"),
-        ("multimodal", "branches.0.multimodal"),
+        ("multimodal", "events.multimodal"),
         ("self-attention", "visual"),
-        ("cross-attention", "branches.1.cross"),
+        ("cross-attention", "rgb.cross"),
         ("last-attention", "last"),
     ],
 )
