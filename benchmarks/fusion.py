@@ -22,7 +22,9 @@ from eventclip_ros.training.degrade import darkened, smeared, thinned
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     for name in ("both", "events", "rgb"):
         parser.add_argument(f"--{name}", required=True)
@@ -46,7 +48,11 @@ def main() -> None:
         }
         for name, (own, picture) in conditions.items():
             events = safe.features(own.planes(framing), cache=True)
-            rgb = None if picture is None else safe.rgb.features([render_photo(picture, framing.size)], cache=True)
+            rgb = (
+                None
+                if picture is None
+                else safe.rgb.features([render_photo(picture, framing.size)], cache=True)
+            )
             answers = (
                 plain.confidences(events),
                 None if rgb is None else plain.confidences(None, rgb),

@@ -33,7 +33,9 @@ def settings_of(variant: str) -> TrainSettings:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path, help="holds train/ and test/")
     parser.add_argument("variants", nargs="+")
     parser.add_argument("--model", default="default")
@@ -49,7 +51,9 @@ def main() -> None:
             for seed in range(arguments.seeds):
                 settings = settings_of(variant).changed(seed=seed)
                 samples = plan_syllabus(arguments.folder, (), settings).samples
-                run = Run(seed, runtime=base.backbone.runtime, folder=Path(scratch), save_every_s=math.inf)
+                run = Run(
+                    seed, runtime=base.backbone.runtime, folder=Path(scratch), save_every_s=math.inf
+                )
                 model, choice, facts, _ = train_model(Job(base, samples, settings, run=run))
                 scores.append(100 * summarise(evaluate_folder(test, model))["top1"])
                 print(f"{scores[-1]:.1f} {choice} {facts}", file=sys.stderr)
@@ -57,7 +61,10 @@ def main() -> None:
                 save_model(model, arguments.out / str(number))
             spread = f" ± {statistics.stdev(scores):.1f}" if len(scores) > 1 else ""
             seconds = (time.monotonic() - started_s) / len(scores)
-            print(f"| `{variant}` | {statistics.mean(scores):.1f}{spread} | {seconds:.0f} s |", flush=True)
+            print(
+                f"| `{variant}` | {statistics.mean(scores):.1f}{spread} | {seconds:.0f} s |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

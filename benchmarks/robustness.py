@@ -38,7 +38,9 @@ def main() -> None:
     parser.add_argument("--shots", type=int, default=2)
     arguments = parser.parse_args()
     dataset = find_dataset(arguments.folder, ("test",))
-    models = [load_model(RecognizerSettings(model=m, labels=dataset.labels)) for m in arguments.models]
+    models = [
+        load_model(RecognizerSettings(model=m, labels=dataset.labels)) for m in arguments.models
+    ]
     hits: dict[str, list[list[bool]]] = {}
     for sample in tracked("Simulating", choose_shots(dataset, arguments.shots, 0)):
         picture = Image.fromarray(spread_pictures(sample.open(), 1)[0]).convert("L")
@@ -46,7 +48,10 @@ def main() -> None:
         conditions = {
             "Circles": (circles, 0.1),
             "A straight pan": (list(pan_over(picture)), 0.1),
-            "Circles, at a fifth of the light": ([(t, v.point(lambda x: x * 0.48)) for t, v in circles], 0.1),
+            "Circles, at a fifth of the light": (
+                [(t, v.point(lambda x: x * 0.48)) for t, v in circles],
+                0.1,
+            ),
             "Circles, with 5 Hz of noise": (circles, 5.0),
         }
         for name, (views, noise_hz) in conditions.items():

@@ -26,7 +26,7 @@ _FLICKER_PERIODS = 4
 _MARK_EVERY = 1024
 
 # A cell's fields. Times keep their low 32 bits, enough for differences of under half an hour.
-_LAST_US, _RISE_US, _MASK, _VOTES = range(4)
+_LAST_US, _RISE_US, _MASK, _VOTES = np.arange(4, dtype=np.uint64)
 _NO_PIXEL = 16
 
 
@@ -102,19 +102,20 @@ def _filter(
     Most choices here are as good as random, so arithmetic on 0 and 1 makes them, not branches.
     """
     xs, ys, ons, ts = events
+    fields, columns = cells.reshape(-1), cells.shape[1]
     kept_xs, kept_ys, kept_ons, kept_ts = out
     n, hot, flicker = np.uint64(0), 0, 0
     for i in range(len(xs)):
         x, y, on, now_us = np.int64(xs[i]), np.int64(ys[i]), np.int64(ons[i]), ts[i] - origin_us
-        row, column, pixel = np.uint64(y >> 2), np.uint64(x >> 2), (y & 3) << 2 | x & 3
-        mask = cells[row, column, _MASK]  # A bit for each hot pixel, and above them the age.
+        cell, pixel = np.uint64(4 * ((y >> 2) * columns + (x >> 2))), (y & 3) << 2 | x & 3
+        mask = fields[cell + _MASK]  # A bit for each hot pixel, and above them the age.
         if mask:
             if (now_us >> _MASK_AGE_BITS) - (mask >> 16) & 0xFF > 1:
-                cells[row, column, _MASK] = 0
+                fields[cell + _MASK] = 0
             elif mask >> pixel & 1:
                 hot += 1
                 continue
-        votes = cells[row, column, _VOTES]
+        votes = fields[cell + _VOTES]
         last_pixel, last_on = votes & 31, votes >> 5 & 1
         leader, lead, periods = votes >> 8 & 15, votes >> 12 & 15, votes >> 16
 
@@ -123,27 +124,27 @@ def _filter(
         lead += 2 * ((leader ^ pixel) - 1 >> 63 & 1) - 1
         if lead >= _HOT_LEAD:
             age = now_us >> _MASK_AGE_BITS & 0xFF
-            cells[row, column, _MASK] = cells[row, column, _MASK] & 0xFFFF | 1 << pixel | age << 16
+            fields[cell + _MASK] = fields[cell + _MASK] & 0xFFFF | 1 << pixel | age << 16
             lead = 0
 
-        since_us = np.int64(np.int32(now_us - cells[row, column, _RISE_US]))
+        since_us = np.int64(np.int32(now_us - fields[cell + _RISE_US]))
         period_us = abs(since_us)
         rises = on & ~last_on & _less(_SAME_RISE_US, period_us)
         steady = _less(_LEAST_PERIOD_US, period_us) & _less(period_us, _MOST_PERIOD_US)
         periods = periods * _less(period_us, 4 * _MOST_PERIOD_US) + rises * (2 * steady - 1)
         periods += _less(periods, 0) - _less(2 * _FLICKER_PERIODS, periods)
-        cells[row, column, _RISE_US] += rises * since_us
+        fields[cell + _RISE_US] += rises * since_us
         flickers = 1 - _less(periods, _FLICKER_PERIODS)
         if flickers:
             marks_us[(unmarked + flicker) // _MARK_EVERY] = ts[i]
             flicker += 1
 
         # A sharp edge fires one pixel a few times in a row. More than that is no support.
-        recent = _less(abs(np.int64(np.int32(now_us - cells[row, column, _LAST_US]))), support_us)
+        recent = _less(abs(np.int64(np.int32(now_us - fields[cell + _LAST_US]))), support_us)
         other = _less(0, pixel ^ last_pixel) | _less(lead, 4)
         supported = recent & other & _less(last_pixel, _NO_PIXEL) | _less(support_us, 1)
-        cells[row, column, _LAST_US] = now_us
-        cells[row, column, _VOTES] = periods << 16 | lead << 12 | leader << 8 | on << 5 | pixel
+        fields[cell + _LAST_US] = now_us
+        fields[cell + _VOTES] = periods << 16 | lead << 12 | leader << 8 | on << 5 | pixel
 
         kept_xs[n], kept_ys[n], kept_ons[n], kept_ts[n] = x, y, on, ts[i]
         n += np.uint64(supported & ~flickers)

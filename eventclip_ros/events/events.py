@@ -13,7 +13,8 @@ Columns = tuple[NDArray[np.uint16], NDArray[np.uint16], NDArray[np.uint8], NDArr
 _DTYPES = (np.uint16, np.uint16, np.uint8, np.int64)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+# Neither class is frozen, which would cost a microsecond for each packet. Nothing changes them.
+@dataclass(slots=True, eq=False)
 class Events:
     """Pixel, polarity (1 for ON, 0 for OFF) and sensor time of each event, oldest first."""
 
@@ -69,7 +70,7 @@ class Events:
         return Events(x, y, self.on, self.t_us)[np.flatnonzero((x < box.width) & (y < box.height))]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Chunk:
     """A decoded packet, or a part of a file. All its events lie on the sensor."""
 

@@ -152,7 +152,14 @@ _PAPER = ModelSpec(
 )
 
 # The calibrations come from benchmarks/calibrate.py.
-RGB_CALIBRATIONS = {"ViT-B-16-SigLIP2/webli": Calibration(temperature=0.574, background_weight=0.5, slope=0.961, offset=5.331), "ViT-B-32-quickgelu/openai": Calibration(temperature=0.556, background_weight=0.5, slope=0.95, offset=12.943)}
+RGB_CALIBRATIONS = {
+    "ViT-B-16-SigLIP2/webli": Calibration(
+        temperature=0.574, background_weight=0.5, slope=0.961, offset=5.331
+    ),
+    "ViT-B-32-quickgelu/openai": Calibration(
+        temperature=0.556, background_weight=0.5, slope=0.95, offset=12.943
+    ),
+}
 PRESETS = {
     "default": ModelSpec(
         backbone="ViT-B-16-SigLIP2/webli",

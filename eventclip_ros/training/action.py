@@ -78,7 +78,9 @@ class _Network(nn.Module):
             losses = [contrastive_loss(own, targets[: len(own)]) for own in logits]
             if told := list(descriptions):
                 words = torch.stack(list(descriptions.values())).to(text)
-                losses.append(_ALIGNMENT_WEIGHT * alignment_loss(features[-1][told], words, targets[told]))
+                losses.append(
+                    _ALIGNMENT_WEIGHT * alignment_loss(features[-1][told], words, targets[told])
+                )
         return torch.stack(losses).sum()
 
 
@@ -94,17 +96,26 @@ def train_action(job: Job) -> Trained:
     clips = ClipSet(job, spec, network.tail, with_maps=bool(network.catcher))
     network.encoder.motion_mean, network.encoder.motion_scale = clips.motion_statistics()
     trained = HeadSpec.parse(
-        {"method": settings.method, "labels": len(spec.labels), "action": action, "tapped": network.encoder.tapped}
+        {
+            "method": settings.method,
+            "labels": len(spec.labels),
+            "action": action,
+            "tapped": network.encoder.tapped,
+        }
     )
 
     def loss_of(rows: Tensor) -> Tensor:
-        told = {place: described[row] for place, row in enumerate(rows.tolist()) if row in described}
+        told = {
+            place: described[row] for place, row in enumerate(rows.tolist()) if row in described
+        }
         return network.loss(clips.batch(rows, targets), told)
 
     @torch.no_grad()
     def encode(rows: Tensor) -> Examples:
         with run.runtime.autocast():
-            return Examples.of([[network.features(clips.shelf[row])] for row in rows], targets[rows])
+            return Examples.of(
+                [[network.features(clips.shelf[row])] for row in rows], targets[rows]
+            )
 
     @torch.no_grad()
     def heads_for(rows: Tensor, strengths: Sequence[float]) -> list[Head]:
@@ -121,7 +132,9 @@ def train_action(job: Job) -> Trained:
 
     strengths = _PROBE_STRENGTHS if trained.tapped else (0,)
     rates: list[tuple[nn.Module, float]] = [(network.tail, _TOWER_RATE)]
-    rates += [(part, _NEW_RATE) for part in (network.encoder, network.text, network.catcher) if part]
+    rates += [
+        (part, _NEW_RATE) for part in (network.encoder, network.text, network.catcher) if part
+    ]
     verdicts = take_course(job, _COURSE, network, rates, loss_of, targets, judge)
     choice = choose(base, verdicts, strengths, _PROBE_PRIOR, 0)._replace(zero_shot_top1=None)
     (head,) = heads_for(torch.arange(len(targets)), [choice.strength])
@@ -146,7 +159,11 @@ def _with_probe(start: Head, examples: Examples) -> Head:
 
 def _spec_of(job: Job, labels: int) -> ModelSpec:
     settings, spec = job.settings, job.base.spec
-    given = {"span_s": settings.span_s or _usual_span_s(job), "look": settings.look, "frames": settings.frames}
+    given = {
+        "span_s": settings.span_s or _usual_span_s(job),
+        "look": settings.look,
+        "frames": settings.frames,
+    }
     clip = Clip.parse({name: value for name, value in given.items() if value})
     if clip.look != "stacked" and not job.base.developer:
         raise SettingError("look: reconstructed frames need a model of the style reconstruction")
@@ -178,5 +195,3 @@ def _described(job: Job) -> dict[int, Tensor]:
         )
     features = job.base.backbone.encode_texts(list(texts.values())) if texts else np.empty(0)
     return dict(zip(texts, torch.tensor(features), strict=True))
-
-

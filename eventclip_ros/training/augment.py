@@ -1,4 +1,4 @@
-"""EventCLIP's augmentations: flips, reversed time, shifts and RandAugment."""
+"""Augmentations: EventCLIP's flips, reversed time, shifts and RandAugment, and lost events."""
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from eventclip_ros.frames.render import Planes
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.sample import Cut
 from eventclip_ros.spec.sensor import Box
+from eventclip_ros.training.degrade import thinned
 
 # The paper's 20 px on 240×180 and 10 px on 120×100.
 _MOST_SHIFT = 1 / 12
@@ -26,6 +27,12 @@ def flipped(cut: Cut, view: int) -> Cut:
             Events.of(w.x[::-1], w.y[::-1], 1 - w.on[::-1], -w.t_us[::-1]) for w in windows[::-1]
         ]
     return Cut(windows, box, cut.sensor)
+
+
+def faint(cut: Cut, random: np.random.Generator) -> Cut:
+    """With most events lost, so that how clear a recording is says nothing of its label."""
+    windows = [thinned(events, 10 ** random.uniform(-1, -0.4), random) for events in cut.windows]
+    return cut._replace(windows=windows)
 
 
 def augmented_frames(cut: Cut, model: Model, view: int, seed: int) -> Planes:

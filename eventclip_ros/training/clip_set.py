@@ -52,14 +52,18 @@ class ClipSet:
         nothing = torch.full([_NOTHING_IN_A_BATCH], len(self._spec.labels))
         batch["targets"] = torch.cat([targets[rows], nothing]).to(batch["plain"].device)
         if maps := self._maps:
-            batch["maps"] = torch.stack([maps[r]["maps"][i] for r, i in zip(rows, which, strict=True)])
+            batch["maps"] = torch.stack(
+                [maps[r]["maps"][i] for r, i in zip(rows, which, strict=True)]
+            )
         return batch
 
     def _shifted(self, item: Item, slices: int) -> Item:
         """Earlier or later, with stillness in the gap."""
         count, blank = self._clip.frames, self._blank
         start = count + slices * (2 * int(torch.randint(2, ())) - 1)
-        return {k: torch.cat([blank[k], x, blank[k]])[start : start + count] for k, x in item.items()}
+        return {
+            k: torch.cat([blank[k], x, blank[k]])[start : start + count] for k, x in item.items()
+        }
 
     def _nothing(self, drawn: list[Item], targets: Tensor) -> Item:
         """The very start or end of an action, or a slice each of different ones."""
@@ -71,18 +75,26 @@ class ClipSet:
 
     def _clips(self, sample: Sample) -> list[Planes]:
         framing = self._spec.framing
-        return list(map(slices_of, cut_sample(sample.open(self._job.options), framing).planes(framing)))
+        return list(
+            map(slices_of, cut_sample(sample.open(self._job.options), framing).planes(framing))
+        )
 
     def _item(self, clips: list[Planes]) -> Item:
         base = self._job.base
-        frames = [slice_frames(own, self._clip, base.developer, base.backbone.size) for own in clips]
+        frames = [
+            slice_frames(own, self._clip, base.developer, base.backbone.size) for own in clips
+        ]
         motion = torch.stack([motion_of(torch.tensor(own)) for own in clips])
         return {"plain": self._inputs(frames), "motion": motion}
 
     def _maps_item(self, sample: Sample) -> Item:
         fusion, size = self._job.settings.fusion, self._job.base.backbone.size
-        return {"maps": self._inputs([map_frames(own, fusion, size) for own in self._clips(sample)])}
+        return {
+            "maps": self._inputs([map_frames(own, fusion, size) for own in self._clips(sample)])
+        }
 
     def _inputs(self, clips: list[Tensor]) -> Tensor:
-        inputs = (self._tail.inputs(x.flatten(0, 1).numpy()).unflatten(0, x.shape[:2]) for x in clips)
+        inputs = (
+            self._tail.inputs(x.flatten(0, 1).numpy()).unflatten(0, x.shape[:2]) for x in clips
+        )
         return torch.stack(list(inputs))

@@ -14,7 +14,7 @@ from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.sample import Cut, cut_sample
 from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.training.augment import augmented_frames, flipped
+from eventclip_ros.training.augment import augmented_frames, faint, flipped
 from eventclip_ros.training.run import Run
 
 
@@ -81,14 +81,17 @@ def load_examples(
 ) -> Examples:
     """`views` more come beside the plain one. They are the same for every seed.
 
-    Unless they are `distorted` they are only flipped, which gives three at most.
+    Unless they are `distorted` they are only flipped, which gives three at most, and a faint one
+    comes last.
     """
 
     def encode(sample: Sample) -> list[Features]:
         cut, framing = cut_of(sample, model, options), model.spec.framing
         if distorted:
             return _distorted(cut, model, views)
-        cuts = (flipped(cut, view) for view in range(min(views, 3) + 1))
+        cuts = [flipped(cut, view) for view in range(min(views, 3) + 1)]
+        random = np.random.default_rng(seed_of(cut.planes(framing)))
+        cuts += [faint(cut, random)] if views else []
         return [model.features(own.planes(framing), cache=True) for own in cuts]
 
     return Examples.of(run.each("Encoding", samples, encode), targets_of(samples, model))

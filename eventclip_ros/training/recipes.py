@@ -37,7 +37,7 @@ class Recipe(NamedTuple):
 # Learning rates and residual ratios are those of EventCLIP's appendix C.
 RECIPES = {
     "blend": Recipe(
-        strengths=(0, 0.5, 1, 2, 3, 4, 6, 9, 14, 24, 48), default_strength=3, prior_strength=4
+        strengths=(0, 0.5, 1, 2, 3, 4, 6, 9, 14, 24, 48), default_strength=3, prior_strength=2
     ),
     "text": Recipe(1e-3, trains_text=True),
     "visual": Recipe(2e-4, alpha=0.5),

@@ -4,18 +4,14 @@ import csv
 import io
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from eventclip_ros.models.cache import Features
 from eventclip_ros.models.heads import Head
-from eventclip_ros.models.model import Model
-from eventclip_ros.training.degrade import thinned
-from eventclip_ros.training.examples import Examples, cut_of, seed_of
 from eventclip_ros.recordings.delimited import as_cell
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.training.adapt import encode_for, head_spec, train_on
+from eventclip_ros.training.examples import Examples
 from eventclip_ros.training.job import Job, Trained
 from eventclip_ros.training.recipes import RECIPES, fit, fresh_head, weakened
 from eventclip_ros.training.validation import Choice
@@ -23,6 +19,7 @@ from eventclip_ros.training.validation import Choice
 PSEUDO_LABELS = "pseudo_labels.csv"
 _NEVER = 2.0  # As a cosine.
 _THRESHOLD_OF_TWO = 0.8
+_STUDENTS_VIEWS = [0, 1, 2, 3, 4, 4, 4, 4]  # The four versions, and as much of the faint one.
 _LEAST_LABELS = 5
 _EVEN_SHARE = 0.85
 _BALANCE = 0.95
@@ -81,11 +78,15 @@ def self_train(job: Job) -> Trained:
     choice = Choice(RECIPES[spec.kind].default_strength, base.spec.calibration.temperature, _NEVER)
 
     def learn(what: str, lesson: Examples) -> Head:
-        return weakened(fit(run, what, start, lesson, spec.kind, settings.epochs), start, choice.strength)
+        return weakened(
+            fit(run, what, start, lesson, spec.kind, settings.epochs), start, choice.strength
+        )
 
     if len(known):
         taught = train_on(base, labelled, settings, run).choice
-        choice = choice._replace(strength=max(taught.strength, choice.strength), familiar=taught.familiar)
+        choice = choice._replace(
+            strength=max(taught.strength, choice.strength), familiar=taught.familiar
+        )
         head = learn("Teacher", labelled)
     prototypes = head.prototypes
 
@@ -93,13 +94,18 @@ def self_train(job: Job) -> Trained:
     for number in range(1, settings.rounds + 1):
         chances = (_versions(head, pool) / choice.temperature).softmax(-1)
         chosen = select(chances, threshold, settings.top_k)
-        rows, targets = torch.cat([known, unknown[chosen.rows]]), torch.cat([labelled.targets, chosen.targets])
+        rows, targets = (
+            torch.cat([known, unknown[chosen.rows]]),
+            torch.cat([labelled.targets, chosen.targets]),
+        )
         if len(targets.unique()) < 2:
             raise ModelError(
                 "the model is sure of fewer than two labels in these recordings.\n"
                 "Give recordings of more of the labels, or a lower --threshold."
             )
-        head = learn(f"Round {number}", _with_faint_views(job, base, examples, rows)._replace(targets=targets))
+        # The teacher is sure of clear recordings alone, and the errors lie among the faint ones.
+        features, windows = (x[rows][:, _STUDENTS_VIEWS] for x in examples[:2])
+        head = learn(f"Round {number}", Examples(features, windows, targets))
 
     head.prototypes = prototypes
     spec = spec.changed(temperature=choice.temperature, familiar=choice.familiar)
@@ -111,24 +117,6 @@ def self_train(job: Job) -> Trained:
 def _versions(head: Head, examples: Examples) -> Tensor:
     """Logits [N, 4, K]."""
     return torch.stack([examples.apply(head, view) for view in range(4)], 1)
-
-
-def _with_faint_views(job: Job, base: Model, examples: Examples, rows: Tensor) -> Examples:
-    """Half of each row's views lose most of their events.
-
-    The teacher is sure of the clear recordings alone. From those as they are, the student would
-    learn nothing about the faint ones, where the errors lie.
-    """
-
-    def encode(row: int) -> list[Features | Tensor]:
-        cut, framing = cut_of(job.samples[row], base, job.options), base.spec.framing
-        random = np.random.default_rng(seed_of(cut.planes(framing)))
-        windows = [thinned(events, 10 ** random.uniform(-1, -0.4), random) for events in cut.windows]
-        faint = base.features(cut._replace(windows=windows).planes(framing), cache=True)
-        own = zip(examples.features[row], examples.windows[row], strict=True)
-        return [*(view[:count] for view, count in own), *[faint] * 4]
-
-    return Examples.of(job.run.each("Encoding", rows.tolist(), encode), examples.targets[rows])
 
 
 def _sheet(job: Job, chosen: PseudoLabels) -> bytes:

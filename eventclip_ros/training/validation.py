@@ -16,6 +16,7 @@ from eventclip_ros.training.recipes import RECIPES, Recipe, fit, weakened
 from eventclip_ros.training.run import Run
 
 _FOLDS = 3
+_FEW_RECORDINGS = 60
 # A few recordings that are all told apart would otherwise ask for boundless confidence.
 _DOUBTFUL_RECORDINGS = 0.5
 _TEMPERATURES = 2 ** (np.arange(-4, 25) / 4)
@@ -94,7 +95,7 @@ def choose(
         ]
     )
     temperature = losses.mean(2).argmin(1)
-    good = _as_good_as_the_best(losses[torch.arange(len(losses)), temperature])
+    good = _as_good_as_the_best(losses[torch.arange(len(losses)), temperature], bool(prior))
     best = min(good, key=lambda index: abs(strengths[index] - prior))
     top1 = (logits.argmax(-1) == targets).double().mean(1)
     familiar = _familiar(similarity.numpy(), by_text.numpy(), calibration.familiar)
@@ -124,13 +125,14 @@ def strong_enough(
     return strength
 
 
-def _as_good_as_the_best(losses: Tensor) -> list[int]:
+def _as_good_as_the_best(losses: Tensor, has_prior: bool) -> list[int]:
     """From losses [strengths, N]: those within one standard error of the best.
 
-    A few recordings often favour an extreme by chance.
+    A few recordings often favour an extreme by chance, so against a prior they need two.
     """
     excess = losses - losses[losses.mean(1).argmin()]
     error = excess.std(1, correction=0) / excess.shape[1] ** 0.5
+    error *= 1 + (has_prior and excess.shape[1] < _FEW_RECORDINGS)
     return torch.where(excess.mean(1) <= error)[0].tolist()
 
 

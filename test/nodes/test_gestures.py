@@ -10,7 +10,6 @@ from support.gestures import sweep
 from support.robot import running
 
 
-
 def test_real_nodes_name_a_gesture_by_the_clips_of_its_end_and_learn_another(
     action_model, sweeps, tmp_path
 ):

@@ -20,7 +20,7 @@ from eventclip_ros.spec.errors import ModelError, RecordingError, SettingError
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.training import TrainSettings
 from eventclip_ros.training.self_train import select
-from support.events import SMALL, chunks_of, shape_events
+from support.events import SMALL, chunks_of, shape_events, write_atis
 from support.training import top1_on, train
 
 
@@ -66,7 +66,9 @@ def test_a_cnn_learns_from_histograms_and_labels_a_stream(shapes, layered, tmp_p
     )
     assert summary["partner_weight"] == 1
     assert top1_on(shapes, model) == 1
-    assert best_in_a_stream(model, shapes / "test/post/8.bin") == {"post"}
+    assert best_in_a_stream(model, write_atis(tmp_path / "long.bin", shape_events(23_000, 2))) == {
+        "post"
+    }
 
 
 def exported(file, weights):

@@ -36,7 +36,7 @@ _log = logging.getLogger(__name__)
 
 
 def open_bag(path: Path, options: ReadOptions) -> Recording:
-    bag = _Bag(path, options)
+    bag = Bag(path, options)
     return Recording(
         path,
         "ROS 1 bag" if bag.ros1 else "ROS 2 bag",
@@ -50,7 +50,9 @@ def _suffix(file: Path) -> str:
     return Path(file.name.lower().removesuffix(".zstd")).suffix
 
 
-class _Bag:
+class Bag:
+    """One or more storage files, read in their order."""
+
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path, self._options = path, options
         # The storage files describe themselves, whereas metadata.yaml is often wrong or missing.
@@ -86,6 +88,9 @@ class _Bag:
             _log.warning(
                 "%s: %d packets were lost while recording", self._path, counts.lost_packets
             )
+
+    def packets(self) -> Iterator[Packet]:
+        return itertools.starmap(self._packet, self._messages())
 
     def lead_ns(self) -> int:
         with closing(self._storages()) as storages:
