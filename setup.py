@@ -23,7 +23,8 @@ EXTRAS = {
     ],
     "report": ["jinja2", "matplotlib>=3.6"],
     "train": ["openai>=1.40", "peft>=0.12"],
-    "onnx": ["onnx", "onnxruntime"],
+    "onnx": ["onnx", "onnxruntime", "onnxscript"],
+    "bench": ["evt3"],
     "demo": ["scikit-image>=0.22", "scipy"],
 }
 

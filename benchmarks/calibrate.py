@@ -118,8 +118,8 @@ def main() -> None:
 
     random, labels = np.random.default_rng(0), list(dataset.labels)
     if arguments.rgb:  # A picture spoilt past recognition shows nothing that is known.
-        plain = Episode(model, labels, samples, truths)
-        for index in np.flatnonzero(plain.logits.argmax(1).numpy() != plain.targets):
+        alone = Episode(model, labels, samples, truths)
+        for index in np.flatnonzero(alone.logits.argmax(1).numpy() != alone.targets):
             truths[index] = "" if index % 2 else truths[index]
     halves = [
         Episode(model, random.permutation(labels)[: len(labels) // 2].tolist(), samples, truths)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from eventclip_ros.evaluation.progress import tracked
-from eventclip_ros.frames.photo import render_photo
+from eventclip_ros.frames.photo import render_photo, usable_photos
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.sample import cut_sample
 from eventclip_ros.recordings.dataset import find_dataset
@@ -48,18 +48,17 @@ def main() -> None:
         }
         for name, (own, picture) in conditions.items():
             events = safe.features(own.planes(framing), cache=True)
-            rgb = (
-                None
-                if picture is None
-                else safe.rgb.features([render_photo(picture, framing.size)], cache=True)
-            )
+            rgb = used = None
+            if picture is not None:
+                rgb = safe.rgb.features([render_photo(picture, framing.size)], cache=True)
+                used = rgb if usable_photos([picture], framing.size) else None
             answers = (
                 plain.confidences(events),
                 None if rgb is None else plain.confidences(None, rgb),
-                plain.confidences(events, rgb),
+                plain.confidences(events, used),
                 events_alone.confidences(events),
                 None if rgb is None else rgb_alone.confidences(None, rgb),
-                safe.confidences(events, rgb),
+                safe.confidences(events, used),
             )
             truth = safe.spec.labels.index(sample.label)
             hits[name].append([np.nan if c is None else c.argmax() == truth for c in answers])

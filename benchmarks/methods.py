@@ -45,6 +45,8 @@ def main() -> None:
     test = find_dataset(arguments.folder, ("test",))
     base = load_model(RecognizerSettings(model=arguments.model, labels=test.labels))
 
+    base = base.remade(base.spec.untrained())
+
     with tempfile.TemporaryDirectory() as scratch:
         for number, variant in enumerate(arguments.variants):
             scores, started_s = [], time.monotonic()

@@ -41,10 +41,12 @@
     descriptions: ""
     # auto, cpu, cuda or cuda:N.
     device: "auto"
-    # auto is fp16 on CUDA, bf16 on a CPU that has it, else fp32.
+    # auto is fp16 on CUDA. On a CPU it is bf16, int8 or fp32, as the CPU allows.
     precision: "auto"
     # CPU threads of the model. 0 leaves it to torch.
     threads: 0
+    # A conventional camera's Image or CompressedImage. Empty uses events alone.
+    rgb_topic: ""
     # Scores average the windows of this time.
     history_s: 0.25
     # Configure and activate without a lifecycle manager.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from eventclip_ros.benchmark.figure import Figure, median_ms
 from eventclip_ros.benchmark.scene import patchwork
+from eventclip_ros.benchmark.setup import Setup
 from eventclip_ros.events.packetizer import Packetizer
 from eventclip_ros.pipeline.windower import Windower
 from eventclip_ros.recordings.bags.writer import BagWriter
@@ -23,7 +24,7 @@ def _window(bag: Path, settings: RecognizerSettings) -> None:
         list(windower.push(chunk))
 
 
-def measure(settings: RecognizerSettings) -> Iterator[Figure]:
+def measure(setup: Setup) -> Iterator[Figure]:
     for sensor in (Sensor(640, 480), Sensor(1280, 720)):
         chunks, stream = patchwork(sensor, 1 / 3), Packetizer(start_ns=10**18)
         count = 3 * _SECONDS * sum(len(chunk.events) for chunk in chunks)
@@ -31,6 +32,8 @@ def measure(settings: RecognizerSettings) -> Iterator[Figure]:
             with BagWriter(Path(scratch, "bag")) as bag:
                 for packet in (p for _ in range(3 * _SECONDS) for p in stream.play(chunks)):
                     bag.add_packet(packet)
-            (time_ms,) = median_ms(partial(_window, Path(scratch, "bag"), settings), rounds=3)
+            (time_ms,) = median_ms(
+                partial(_window, Path(scratch, "bag"), setup.recognizer), rounds=3
+            )
         what = f"bag to windows, {sensor} at {count / _SECONDS / 1e6:.1f} Mev/s"
         yield Figure(what, count / time_ms / 1e3, "Mev/s")

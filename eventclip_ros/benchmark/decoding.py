@@ -11,9 +11,9 @@ from eventclip_ros.benchmark.figure import Figure, median_ms
 from eventclip_ros.benchmark.scene import patchwork
 from eventclip_ros.benchmark.setup import Setup
 from eventclip_ros.events.decoder import PacketDecoder
+from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.packet import Packet
 from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.ticks import TickCutter
 from eventclip_ros.recordings.bags.bag import Bag
 from eventclip_ros.recordings.files.source import read_header

@@ -1,11 +1,14 @@
 """The image encoder, one frame at a time."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
+from torch import Tensor
 
 from eventclip_ros.benchmark.figure import Figure, median_ms
 from eventclip_ros.benchmark.scene import patchwork
+from eventclip_ros.benchmark.setup import Setup
 from eventclip_ros.events.events import Events
 from eventclip_ros.frames.render import render
 from eventclip_ros.models.clip import map_clip
@@ -14,20 +17,23 @@ from eventclip_ros.models.runtime import Runtime
 from eventclip_ros.models.store import load_model
 from eventclip_ros.spec.model import PRESETS
 from eventclip_ros.spec.sensor import Sensor
-from eventclip_ros.spec.settings import RecognizerSettings
 
 
-def _eager_fp32(preset: str, device: torch.device) -> Callable[[], object]:
+def eager_tower(
+    preset: str, device: torch.device, dtype: torch.dtype = torch.float32
+) -> Callable[[Tensor], Tensor]:
     """open_clip's own tower, with its weights in memory."""
     tower = map_clip(backbone_folder(PRESETS[preset].backbone)).visual
     for parameter in tower.parameters():
-        parameter.data = parameter.data.to(device, copy=True)
-    image = torch.randn(1, 3, 224, 224, device=device)
-    return torch.inference_mode()(lambda: tower(image).cpu())
+        parameter.data = parameter.data.to(device, dtype, copy=True)
+    return torch.inference_mode()(lambda images: tower(images.to(device, dtype)).cpu())
 
 
-def measure(settings: RecognizerSettings) -> Iterator[Figure]:
-    runtime = Runtime.choose(settings.device)
+def measure(setup: Setup) -> Iterator[Figure]:
+    settings, image = setup.recognizer, torch.randn(1, 3, 224, 224)
+    runtime = Runtime.choose(settings.device, settings.precision)
+    eager = "fp16" if runtime.device.type == "cuda" else "fp32"
+    dtypes = {"default": Runtime(runtime.device, eager).dtype, "paper": torch.float32}
     default, fast = (load_model(settings.changed(model=name)) for name in ("default", "fast"))
     events = Events.join([chunk.events for chunk in patchwork(Sensor(640, 480), 0.2)])
     planes = render(events, Sensor(640, 480), default.spec.framing)
@@ -36,13 +42,16 @@ def measure(settings: RecognizerSettings) -> Iterator[Figure]:
         lambda: default.backbone.encode_frames(frame),
         lambda: default.confidences(default.features([planes])),
         lambda: fast.backbone.encode_frames(frame),
-        *(_eager_fp32(name, runtime.device) for name in ("default", "fast", "paper")),
+        *(
+            partial(eager_tower(name, runtime.device, dtypes.get(name, dtypes["default"])), image)
+            for name in ("default", "fast", "paper")
+        ),
         rounds=9,
     )
     yield Figure(
         "default model, 640x480 window to scores", whole_ms, "ms", default_ms, "its encoder alone"
     )
-    same = "the same weights in eager fp32"
+    same = f"the same weights in eager {eager}"
     yield Figure(f"default encoder, {runtime}", default_ms, "ms", default_fp32_ms, same)
     yield Figure(
         f"default encoder, {runtime}",

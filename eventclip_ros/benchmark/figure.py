@@ -54,3 +54,8 @@ def describe_machine() -> str:
     cores = len(os.sched_getaffinity(0))
     processor = model[1] if model else platform.machine()
     return f"{processor}, {cores} cores, Python {platform.python_version()}"
+
+
+def memory_mb(pid: int, field: str) -> float:
+    found = re.findall(rf"{field}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(found[0]) * 1024 / 1e6

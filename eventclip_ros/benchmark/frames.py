@@ -6,15 +6,15 @@ from functools import partial
 from eventclip_ros.benchmark.figure import Figure, median_ms
 from eventclip_ros.benchmark.recipe import recipe_frame
 from eventclip_ros.benchmark.scene import patchwork
+from eventclip_ros.benchmark.setup import Setup
 from eventclip_ros.events.events import Events
 from eventclip_ros.frames.render import render
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.model import PRESETS
 from eventclip_ros.spec.sensor import Sensor
-from eventclip_ros.spec.settings import RecognizerSettings
 
 
-def measure(_settings: RecognizerSettings) -> Iterator[Figure]:
+def measure(_setup: Setup) -> Iterator[Figure]:
     for sensor in (Sensor(240, 180), Sensor(640, 480), Sensor(1280, 720)):
         count = PRESETS["paper"].framing.events_per_window(sensor)
         events = Events.join([chunk.events for chunk in patchwork(sensor, 0.4)])[:count]

@@ -3,6 +3,7 @@
 import importlib
 import logging
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -11,23 +12,28 @@ from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json, print_table
 from eventclip_ros.spec.errors import SettingError
 
-_PARTS = ("frames", "bags", "encoder", "live")
+_PARTS = ("decoding", "frames", "bags", "encoder", "job", "live", "start", "flood")
 
 _log = logging.getLogger(__name__)
 
 
 def bench(
     only: Annotated[str, Option(help=f"Some of {', '.join(_PARTS)}, comma-separated.")] = "",
+    recording: Annotated[list[Path] | None, Option(help="In evt3, to decode. Repeatable.")] = None,
+    folder: Annotated[Path | None, Option(help="A labelled set, for the whole job.")] = None,
     device: options.Device = "auto",
+    precision: options.Precision = "",
     json: options.Json = False,
 ) -> None:
     """Measure speed and memory, each figure beside its baseline."""
     from eventclip_ros.benchmark.figure import Figure, describe_machine
+    from eventclip_ros.benchmark.setup import Setup
 
     parts = [part.strip() for part in only.split(",")] if only else _PARTS
     if unknown := set(parts) - set(_PARTS):
         raise SettingError(f"only: {', '.join(unknown)} is none of {', '.join(_PARTS)}")
-    settings = options.robot_settings({"device": device}).recognizer
+    recognizer = options.robot_settings({"device": device, "precision": precision}).recognizer
+    setup = Setup(recognizer, tuple(recording or ()), folder)
     figures: list[Figure] = []
     for part in parts:
         try:
@@ -38,7 +44,7 @@ def bench(
             _log.warning("Leaving out %s, which needs %s", part, error.name)
             continue
         _log.info("Measuring: %s", part)
-        figures += module.measure(settings)
+        figures += module.measure(setup)
     if json:
         rows = [{**asdict(figure), "ratio": figure.ratio} for figure in figures]
         print_json({"machine": describe_machine(), "figures": rows})

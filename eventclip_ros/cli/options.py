@@ -31,7 +31,7 @@ Prompts = Annotated[
     list[str] | None, Option("--prompt", help="A template with {} for the label. Repeatable.")
 ]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
-Precision = Annotated[str, Option(help="auto, fp32, bf16 or fp16.")]
+Precision = Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8.")]
 TimeUnit = Annotated[str, Option(help="s, ms, us or ns, where a table does not say.")]
 MaxWindows = Annotated[int, Option(help="Most windows in one answer, if not the model's number.")]
 Rate = Annotated[

@@ -1,5 +1,10 @@
 """`eventclip pack`"""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
 
@@ -13,6 +18,7 @@ def pack(
     prompts: options.Prompts = None,
     synonyms: options.Synonyms = None,
     descriptions: options.Descriptions = None,
+    onnx: Annotated[Path | None, Option(help="Also write the image encoder here, as ONNX.")] = None,
     json: options.Json = False,
 ) -> None:
     """Write a model folder with the backbone in it, for a robot that has no network."""
@@ -20,10 +26,15 @@ def pack(
     from eventclip_ros.spec.folder import check_replaceable
 
     check_replaceable(out)
+    options.check_outputs([onnx], inputs=[])
     from eventclip_ros.models.store import load_model, save_model
 
     loaded = load_model(settings)
     save_model(loaded, out, pack=True)
+    if onnx:
+        from eventclip_ros.models.export import export_encoder
+
+        export_encoder(loaded, onnx)
     if json:
         print_json({"model": str(out.resolve()), "labels": list(loaded.spec.labels)})
     else:

@@ -163,7 +163,7 @@ def _pack(
             elif word >> 12 == BASE:
                 base, polarity = value & 0x7FF, value >> 11
             elif word >> 12 == TIME_HIGH:
-                before, high = high, _unwrap(high, value, _STEP_BACK)
+                before, high = high, _unwrap(high, word & 0xFFF, _STEP_BACK)
                 now, same_high = now + (high - before << _TIME + 12), np.int64(word)
             else:
                 reserved += 1

@@ -14,9 +14,12 @@ from numpy.typing import NDArray
 
 from eventclip_ros.models.cache import Features, cached_features
 from eventclip_ros.models.download import CONFIG, weights_in
-from eventclip_ros.models.runtime import Runtime
+from eventclip_ros.models.prepared import PREPARED, TEXTS, read_texts, save_texts, save_vit
+from eventclip_ros.models.runtime import Runtime, give_back_memory
 from eventclip_ros.models.tower import Tower, load_tower
 from eventclip_ros.spec.model import Tap
+
+_REMEMBERED_TEXTS = 10_000
 
 
 def _identity(folder: Path, runtime: Runtime) -> str:
@@ -39,6 +42,7 @@ class Backbone:
         self.identity = _identity(folder, runtime)
         self.tower: Tower = load_tower(folder, runtime, self.identity)
         self.size, self.logit_scale = self.tower.size, self.tower.logit_scale
+        self._texts = read_texts(folder / TEXTS)
         self.tuning = ""
         """The hash of the weights that replace some of the tower's, if any do."""
 
@@ -61,7 +65,13 @@ class Backbone:
         return hashlib.sha256(b"".join(bytes(content[at : at + 4096]) for at in starts)).hexdigest()
 
     def copy_to(self, folder: Path) -> None:
-        """The configuration, the tokenizer, and the weights as safetensors in any case."""
+        """The configuration, the tokenizer, and the weights as safetensors in any case.
+
+        With them go the converted tower and the features of the texts met so far, so that a robot's
+        first start needs neither open_clip nor the text tower.
+        """
+        from eventclip_ros.models.clip import ImageTower, map_clip
+
         folder.mkdir()
         for file in self.folder.iterdir():
             if (
@@ -70,11 +80,12 @@ class Backbone:
             ):
                 shutil.copyfile(file, folder / file.name)
         if not weights_in(folder):
-            from eventclip_ros.models.clip import map_clip
-
             safetensors.torch.save_model(
                 map_clip(self.folder), str(folder / "open_clip_model.safetensors")
             )
+        if vit := ImageTower(self.folder).as_vit():
+            save_vit(vit, self.logit_scale, folder / PREPARED, torch.float32)
+        save_texts(self._texts, folder / TEXTS)
 
     def encode_frames(self, frames: NDArray[np.uint8], tap: Tap | None = None) -> Features:
         """Frames [B, 1 or 3, size, size] to features [B, D], not normalised, and then the tap's."""
@@ -86,6 +97,12 @@ class Backbone:
         def encode(new: Sequence[str]) -> Iterator[Features]:
             from eventclip_ros.models.clip import encode_texts
 
-            return encode_texts(self.folder, self.runtime, new)
+            yield from encode_texts(self.folder, self.runtime, new)
+            give_back_memory()
 
-        return np.stack(cached_features(f"text {self.identity}", texts, str.encode, encode))
+        if new := [text for text in texts if text not in self._texts]:
+            features = cached_features(f"text {self.identity}", new, str.encode, encode)
+            if len(self._texts) > _REMEMBERED_TEXTS:
+                self._texts = {text: self._texts[text] for text in texts if text in self._texts}
+            self._texts |= zip(new, torch.tensor(np.stack(features)), strict=True)
+        return torch.stack([self._texts[text] for text in texts]).numpy()

@@ -60,7 +60,7 @@ class EventBind(nn.Module):
             nn.init.zeros_(parameter)
 
     def tap(self, tokens: Tensor) -> Tensor:
-        """What the frozen layers say of each look, [B, looks · W], for a linear probe beside this."""
+        """What the frozen layers say of each look, [B, looks · W], for a linear probe."""
         means = layer_norm(tokens.float(), tokens.shape[-1:]).mean((1, 3)).flatten(1)
         return means[:, : self.tapped]
 

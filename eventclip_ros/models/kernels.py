@@ -34,7 +34,11 @@ def accelerate(vit: Vit, runtime: Runtime) -> None:
     if str(runtime) != "cpu bf16" or not onednn_has_bf16():
         return
     for module in [m for m in vit.modules() if not isinstance(m, nn.Linear)]:
-        if isinstance(module, Mlp) and module.activation != "quick":
+        if (
+            isinstance(module, Mlp)
+            and module.activation != "quick"
+            and type(module.up) is nn.Linear
+        ):
             gelu = "tanh" if module.activation == "tanh" else "none"
             module.up, module.activation = _PackedLinear(module.up, gelu), None  # type: ignore[assignment]
         for name in [name for name, child in module.named_children() if type(child) is nn.Linear]:

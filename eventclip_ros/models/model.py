@@ -70,6 +70,8 @@ class Model:
 
         What they lack of 1 is the chance that no label is right.
         """
+        if features is None and (rgb is None or self.spec.framing.clip):
+            return np.zeros(len(self.spec.labels))
         if self.spec.framing.clip:
             return self._by_clips(features)
         if self._safe:
@@ -102,8 +104,6 @@ class Model:
         head, trained = self.head, self.spec.head
         assert head is not None
         assert trained is not None
-        if features is None:
-            return np.zeros(trained.labels)
         sample = torch.tensor(features)[None]
         shares = softmax(head(sample) / trained.temperature)[0, :-1]
         return familiarity(head.similarity(sample), trained.familiar) * shares

@@ -1,5 +1,7 @@
 """Where, and in which precision, a backbone runs."""
 
+import ctypes
+import gc
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +11,12 @@ import torch
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.settings import Precision
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_DTYPES = {
+    "fp32": torch.float32,
+    "int8": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+}
 
 
 @dataclass(frozen=True)
@@ -43,15 +50,26 @@ class Runtime:
                 "there (on a Jetson, NVIDIA's), or set the device to auto."
             )
         if precision == "auto":
-            precision = "fp16" if chosen.type == "cuda" else "bf16" if cpu_has_bf16() else "fp32"
+            precision = "fp16" if chosen.type == "cuda" else _fastest_on_this_cpu()
+        if precision == "int8" and chosen.type == "cuda":
+            raise ModelError("precision: int8 is for CPUs. On CUDA, take auto.")
         return cls(chosen, precision)
 
 
-def cpu_has_bf16() -> bool:
-    """Whether bf16 is in the hardware. torch also emulates it, more slowly than fp32."""
+def _fastest_on_this_cpu() -> Precision:
+    """By what is in the hardware. torch also emulates bf16, more slowly than fp32."""
     flags = set(Path("/proc/cpuinfo").read_text().split())
-    return bool(flags & {"avx512_bf16", "amx_bf16", "bf16"}) and onednn_has_bf16()
+    if flags & {"avx512_bf16", "amx_bf16", "bf16"} and onednn_has_bf16():
+        return "bf16"
+    return "int8" if flags & {"avx512_vnni", "avx_vnni"} else "fp32"
 
 
 def onednn_has_bf16() -> bool:
     return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def give_back_memory() -> None:
+    """glibc keeps what loading a tower has freed, which is hundreds of megabytes."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

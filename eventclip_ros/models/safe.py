@@ -66,14 +66,15 @@ class Safe(nn.Module):
     text: Tensor
     """The features [K, D] of the label prompts."""
     rgb_prototypes: Tensor
-    strength: Tensor
+    strengths: Tensor
+    """Of the residual, without RGB and with it."""
 
     def __init__(self, spec: SafeSpec, text: Tensor) -> None:
         super().__init__()
         self.without, (labels, features) = spec.without, text.shape
         self.register_buffer("text", text.clone())
         self.register_buffer("rgb_prototypes", torch.zeros_like(text))
-        self.register_buffer("strength", torch.ones(()))
+        self.register_buffer("strengths", torch.ones(2))
         self.words = nn.Linear(features, spec.width)
         self.events, self.rgb = _Branch(spec, features), _Branch(spec, features)
         self.visual, self.last = _block(spec.width), _block(spec.width)
@@ -85,7 +86,9 @@ class Safe(nn.Module):
 
     def forward(self, events: Tensor, rgb: Tensor, zero_shot: Tensor) -> Tensor:
         """Logits [B, K], as a residual on those of the fused zero-shot confidences [B, K]."""
-        return self.prior(zero_shot) + self.strength * self.residual(events, rgb)
+        return self.prior(zero_shot) + self.strengths[rgb.any(1).long(), None] * self.residual(
+            events, rgb
+        )
 
     def prior(self, zero_shot: Tensor) -> Tensor:
         shares = normalize(zero_shot, 1, dim=1, eps=1e-30).clamp(min=_LEAST_CONFIDENCE)

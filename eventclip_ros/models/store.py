@@ -105,6 +105,7 @@ def save_model(
                 safetensors.torch.save(tensors, _trained_for(spec, fingerprint))
             )
         if pack or (source.parent / DESCRIPTION).exists():
+            model.rgb  # noqa: B018 (Its prompts then go along, too.)
             model.backbone.copy_to(draft / _BACKBONE)
         if Path(spec.backbone).expanduser() == source:
             spec = spec.changed(backbone=str(source.resolve()))

@@ -1,19 +1,20 @@
 """A backbone's image tower, ready to run."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
-import safetensors
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from eventclip_ros.models.cache import cache_folder
+from eventclip_ros.models.cuda_graph import GraphedTower
+from eventclip_ros.models.int8 import quantise, safe_balances
 from eventclip_ros.models.kernels import accelerate
-from eventclip_ros.models.runtime import Runtime
-from eventclip_ros.models.vit import Vit, VitShape
+from eventclip_ros.models.prepared import PREPARED, read_vit, save_vit
+from eventclip_ros.models.runtime import Runtime, give_back_memory
+from eventclip_ros.models.vit import Vit
 from eventclip_ros.spec.atomic import draft_of
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.model import Tap
@@ -27,6 +28,7 @@ class Tower:
     def __init__(self, module: nn.Module, runtime: Runtime, size: int, logit_scale: float) -> None:
         self.runtime, self.size, self.logit_scale = runtime, size, logit_scale
         self._module = module.to(runtime.device, runtime.dtype).eval().requires_grad_(False)
+        self._graphs: dict[int, GraphedTower] = {}
         self.shape = module.shape if isinstance(module, Vit) else None
         if isinstance(module, Vit):
             accelerate(module, runtime)
@@ -40,6 +42,10 @@ class Tower:
 
     @torch.inference_mode()
     def encode(self, frames: Tensor, tap: Tap | None = None) -> Tensor:
+        if self.runtime.device.type == "cuda" and self.shape and not tap and len(frames) == 1:
+            if (channels := frames.shape[1]) not in self._graphs:
+                self._graphs[channels] = GraphedTower(self._module, frames, self.runtime.device)
+            return self._graphs[channels](frames)
         frames = frames.to(self.runtime.device)
         if tap is None:
             return self._module(frames)
@@ -76,26 +82,26 @@ def trainable_vit(folder: Path) -> Vit:
 def load_tower(
     folder: Path, runtime: Runtime, identity: str, changes: Mapping[str, Tensor] | None = None
 ) -> Tower:
-    """The first call converts the tower, and later ones read that without importing open_clip."""
-    file = cache_folder() / "towers" / f"{identity}.safetensors"
+    """Unless it came converted, the first call converts the tower, and keeps that in the cache."""
+    cached = cache_folder() / "towers" / f"{identity}.safetensors"
+    file = folder / PREPARED if (folder / PREPARED).exists() else cached
     if not file.exists():
         from eventclip_ros.models.clip import ImageTower
 
         own = ImageTower(folder)
-        if (vit := own.as_vit()) is None:
+        if (converted := own.as_vit()) is None:
             return Tower(own, runtime, own.size, own.logit_scale)
-        facts = {"shape": vit.shape.model_dump_json(), "logit_scale": json.dumps(own.logit_scale)}
-        with draft_of(file) as draft:
-            tensors = {k: x.to(runtime.dtype, copy=True) for k, x in vit.state_dict().items()}
-            safetensors.torch.save_file(tensors, draft, facts)
-        del own, vit, tensors
+        save_vit(converted, own.logit_scale, file, runtime.dtype)
+        del own, converted
 
-    with safetensors.safe_open(file, "pt") as stored:
-        facts = stored.metadata()
-    with torch.device("meta"):
-        vit = Vit(VitShape.model_validate_json(facts["shape"]))
-    # Copies, since the pages of a mapped file would count towards the process for good.
-    tensors = {name: x.clone() for name, x in safetensors.torch.load_file(file).items()}
-    vit.load_state_dict({**tensors, **(changes or {})}, assign=True)
-    del tensors
-    return Tower(vit, runtime, vit.shape.size, json.loads(facts["logit_scale"]))
+    vit, logit_scale = read_vit(file, runtime.dtype)
+    balances = cached.with_suffix(".int8")
+    if runtime.precision == "int8" and not balances.exists():
+        with draft_of(balances) as draft:
+            safetensors.torch.save_file(safe_balances(vit), draft)
+    vit.load_state_dict(changes or {}, strict=False)
+    if runtime.precision == "int8":
+        quantise(vit, safetensors.torch.load_file(balances))
+    tower = Tower(vit, runtime, vit.shape.size, logit_scale)
+    give_back_memory()
+    return tower

@@ -29,6 +29,10 @@ def run_node(name: str) -> NoReturn:
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
+    if name == "recognizer":
+        # A skipped window costs little, and a lost packet much. Idle threads must not spin, either.
+        os.nice(5)
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     status = 0
     try:
         node_class = getattr(importlib.import_module(f"eventclip_ros.nodes.{name}"), _CLASSES[name])

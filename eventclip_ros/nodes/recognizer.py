@@ -213,7 +213,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         values |= {"backbone": stage.model.spec.backbone, "device": runtime.device}
         values |= {"runtime": f"torch {runtime.precision}", "model_ms": self._model_ms}
         if self._rgb:
-            trouble, more = self._rgb.health()
+            trouble, more = self._rgb.health(blinded=stage.blinded)
             values |= more
             if trouble:
                 self.get_logger().warning(trouble, throttle_duration_sec=30)

@@ -54,12 +54,13 @@ class RgbFeed:
             return None
         return picture._replace(pixels=lambda: pixels)
 
-    def health(self) -> tuple[str, dict[str, object]]:
+    def health(self, *, blinded: bool) -> tuple[str, dict[str, object]]:
         """What is wrong since the last call, if anything, and the values to report."""
         fused, unpaired = (self._totals[name] - self._reported[name] for name in self._totals)
         self._reported = dict(self._totals)
         late = unpaired > fused or not self.sees
         cause = self._silence or self._unreadable or "the pictures are late, or too few" * late
+        cause = cause or "the pictures are too dark, blank or smeared" * blinded
         values = {"rgb_pictures": self._camera.pictures, "rgb_clock": self._pairer.clock}
         trouble = cause and f"no RGB, so labels come from events alone: {cause}"
         return trouble, {**values, "rgb_gap_ms": self._gap_ms, **self._totals}

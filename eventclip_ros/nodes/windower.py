@@ -11,6 +11,7 @@ from eventclip_ros.nodes.base import ERROR, OK, WARN, Health, PipelineNode, Rate
 from eventclip_ros.nodes.camera import Camera
 from eventclip_ros.nodes.messages import LATCHED, window_message
 from eventclip_ros.nodes.parameters import declare
+from eventclip_ros.nodes.transport import PROFILE_VARIABLE, large_packets_profile
 from eventclip_ros.pipeline.windower import Windower, compile_kernels
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.settings import WindowerSettings
@@ -19,7 +20,8 @@ from eventclip_ros.spec.status import HEARTBEAT_S, Scene, WindowerStatus
 _LOSSES = {
     "refused_packets": "packets a second cannot be decoded",
     "skipped_words": "words a second are invalid",
-    "lost_packets": "packets a second are lost: if large, see config/fastdds_large_packets.xml",
+    "lost_packets": "packets a second are lost: if they are large, start the driver with "
+    f"{PROFILE_VARIABLE}={large_packets_profile()}",
     "dropped_packets": "packets a second are dropped unread: lower the camera's event rate",
 }
 

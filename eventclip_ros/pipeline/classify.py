@@ -3,6 +3,8 @@
 import itertools
 from typing import NamedTuple
 
+import numpy as np
+
 from eventclip_ros.decision.scores import Ranking, rank
 from eventclip_ros.frames.quality import judge
 from eventclip_ros.models.model import Model
@@ -27,10 +29,15 @@ def classify_recording(
     photos = photos_of(recording, framing) if model.spec.fuses else []
     least = settings.windower.least_events(framing, cut.sensor)
     moving = "moving" in map(judge, cut.windows, itertools.repeat(least), cut.flicker_removed)
-    confidences = model.confidences(
-        model.features(cut.planes(framing), cache=True),
-        model.rgb.features(photos, cache=True) if photos else None,
-    )
+    rgb = model.rgb.features(photos, cache=True) if photos else None
+    planes, features = cut.planes(framing), []
+    # One at a time where the model stops early. Otherwise a batch is faster.
+    for batch in ([p] for p in planes) if model.spec.certain < 1 else [planes]:
+        features.append(model.features(batch, cache=True))
+        if (
+            confidences := model.confidences(np.concatenate(features), rgb)
+        ).max() > model.spec.certain:
+            break
     ranking = rank(model.spec.labels, confidences)
     best, confidence = ranking[0]
     sure = confidence >= settings.labeler.thresholds(model.spec.threshold)[0]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eventclip_ros.decision.scores import MAX_RESULTS, Scores, rank
-from eventclip_ros.frames.photo import render_photo
+from eventclip_ros.frames.photo import usable_photos
 from eventclip_ros.frames.render import Planes
 from eventclip_ros.models.cache import Features
 from eventclip_ros.models.model import Model
@@ -34,6 +34,8 @@ class Recognizer:
         self._frame: Planes | None = None
         self._frame_id = ""
         self.model = model
+        self.blinded = False
+        """Whether the last picture was too dark or too smeared to use."""
         self._history_us = history_s * 1e6
         self._recent: deque[tuple[Window, Features]] = deque(maxlen=model.spec.framing.max_windows)
         self._photos: deque[_Photo] = deque(maxlen=model.spec.framing.max_windows)
@@ -61,7 +63,7 @@ class Recognizer:
         """From RGB alone, while there are no windows. The stamp must be on their clock."""
         self._recent.clear()
         rgb = self._see(picture, picture.stamp_ns)
-        self._frame = self._photos[-1].frame
+        self._frame = self._photos[-1].frame if self._photos else np.zeros((1, 16, 16), np.uint8)
         return self._scores(picture.stamp_ns, None, rgb)
 
     def frame(self) -> Planes:
@@ -70,13 +72,18 @@ class Recognizer:
             return self.model.frames([self._recent[-1][0].planes])[0]
         return self._frame
 
-    def _see(self, picture: Picture, stamp_ns: int) -> Features:
-        """The features of this picture and those just before it."""
+    def _see(self, picture: Picture, stamp_ns: int) -> Features | None:
+        """The features of this picture and those just before it, unless it shows nothing."""
         photos = self._photos
         if photos and photos[-1].picture.arrived_ns == picture.arrived_ns:
             photos.append(photos.pop()._replace(stamp_ns=stamp_ns))
         else:
-            frame = render_photo(picture.pixels(), self.model.backbone.size)
+            usable = usable_photos([picture.pixels()], self.model.backbone.size)
+            self.blinded = not usable
+            if not usable:
+                photos.clear()
+                return None
+            (frame,) = usable
             if photos and _unchanged(photos[-1].frame, frame):
                 frame, features = photos[-1].frame, photos[-1].features
             else:

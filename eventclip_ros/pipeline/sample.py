@@ -8,7 +8,7 @@ from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.runs import cut_runs
 from eventclip_ros.events.spans import cut_spans
-from eventclip_ros.frames.photo import render_photo
+from eventclip_ros.frames.photo import usable_photos
 from eventclip_ros.frames.render import Planes, render_views
 from eventclip_ros.pipeline.windower import crop
 from eventclip_ros.recordings.pictures import spread_pictures
@@ -72,5 +72,5 @@ def cut_sample(
 
 
 def photos_of(recording: Recording, framing: Framing) -> list[Planes]:
-    """The RGB frames that stand for a recording."""
-    return [render_photo(p, framing.size) for p in spread_pictures(recording, framing.max_windows)]
+    """The RGB frames that stand for a recording, less those that show nothing."""
+    return usable_photos(spread_pictures(recording, framing.max_windows), framing.size)

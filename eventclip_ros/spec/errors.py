@@ -19,7 +19,8 @@ _EXTRAS = {
     ),
     "report": ("matplotlib",),
     "train": ("peft", "openai"),
-    "onnx": ("onnx", "onnxruntime"),
+    "onnx": ("onnx", "onnxruntime", "onnxscript"),
+    "bench": ("evt3",),
     "demo": ("skimage", "scipy"),
 }
 _ROS_MODULES = (

@@ -103,6 +103,7 @@ class ModelSpec(Spec):
     bias_weight: float = Field(default=0.3, description="Share of its bias that a label loses.")
     calibration: Calibration = Calibration()
     rgb_prompts: tuple[str, ...] = Field(default=("a photo of a {}",), min_length=1)
+    certain: float = Field(default=1.0, description="Confidence that ends a recording's windows.")
     fuses: bool = Field(default=False, description="Whether a recording's RGB is used unasked.")
     tap: Tap | None = None
     head: HeadSpec | None = None
@@ -110,7 +111,10 @@ class ModelSpec(Spec):
     def untrained(self) -> "ModelSpec":
         """Without the head, and what was there for its sake."""
         return self.changed(
-            head=None, tap=None, framing=self.framing.changed(histogram=False, clip=None)
+            head=None,
+            tap=None,
+            certain=1.0,
+            framing=self.framing.changed(histogram=False, clip=None),
         )
 
     def for_rgb(self) -> "ModelSpec":
@@ -165,6 +169,7 @@ PRESETS = {
         backbone="ViT-B-16-SigLIP2/webli",
         prompts=(*_PROMPTS, "a depth map of a {}"),
         bias_weight=0.6,
+        certain=0.97,
         calibration=Calibration(
             temperature=0.849,
             background_weight=0.5,
@@ -177,6 +182,7 @@ PRESETS = {
     "fast": ModelSpec(
         backbone="ViT-B-32-quickgelu/openai",
         framing=Framing(fill=1),
+        certain=0.97,
         calibration=Calibration(
             temperature=0.904,
             background_weight=0.5,

@@ -9,7 +9,7 @@ from eventclip_ros.spec.choice import ModelChoice
 from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing
 from eventclip_ros.spec.sensor import MAX_SIDE, Box, Sensor
 
-Precision = Literal["auto", "fp32", "bf16", "fp16"]
+Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
 
 NAMESPACE = "eventclip"
 ROS_NAME = r"^(~/|/)?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
@@ -93,7 +93,8 @@ class RecognizerSettings(ModelChoice):
         description="auto, cpu, cuda or cuda:N.",
     )
     precision: Precision = Field(
-        default="auto", description="auto is fp16 on CUDA, bf16 on a CPU that has it, else fp32."
+        default="auto",
+        description="auto is fp16 on CUDA. On a CPU it is bf16, int8 or fp32, as the CPU allows.",
     )
     threads: int = Field(
         default=0, ge=0, le=256, description="CPU threads of the model. 0 leaves it to torch."

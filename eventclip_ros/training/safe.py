@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from eventclip_ros.decision.fusion import fuse
-from eventclip_ros.frames.photo import render_photo
+from eventclip_ros.frames.photo import usable_photos
 from eventclip_ros.models.encoder import TOWER
 from eventclip_ros.models.model import Model
 from eventclip_ros.models.rgb import RGB_TOWER
@@ -56,17 +56,20 @@ class _Lessons(nn.Module):
         windows = [thinned(w, random.uniform(0.1, 0.6), random) for w in cut.windows]
         events.append(flipped(cut._replace(windows=windows), 2).planes(framing))
         pictures = spread_pictures(sample.open(self._job.options), framing.max_windows)
-        rgb = [[render_photo(p, framing.size) for p in pictures]] if pictures else []
-        for seed in random.integers(1 << 62, size=views if pictures else 0):
-            frames = (spoilt(p, np.random.default_rng(seed)) for p in pictures)
-            rgb.append([render_photo(p, framing.size) for p in frames])
+        rgb = [usable_photos(pictures, framing.size)]
+        for seed in random.integers(1 << 62, size=views):
+            rgb.append(
+                usable_photos(
+                    (spoilt(p, np.random.default_rng(seed)) for p in pictures), framing.size
+                )
+            )
         item = {}
         branches = (
             (base.features, base.zero_shot, events),
             (base.rgb.features, base.rgb.zero_shot, rgb),
         )
         for kind, (encode, zero_shot, own) in enumerate(branches):
-            for view, shown in enumerate(own):
+            for view, shown in filter(lambda pair: pair[1], enumerate(own)):
                 features = torch.tensor(encode(shown, cache=not self.tails))
                 item[f"by_text {kind} {view}"] = torch.tensor(
                     zero_shot.confidences(features[None])[0]
@@ -177,7 +180,8 @@ def train_safe(job: Job) -> Trained:
         return normalize(torch.einsum("nk,nmd->mkd", members, seen), dim=-1)
 
     @torch.no_grad()
-    def judge(learnt: Tensor, held: Tensor) -> list[HeldOut]:
+    def judge(learnt: Tensor, held: Tensor) -> list[tuple[bool, HeldOut]]:
+        """Each with whether there was RGB."""
         means, results = prototypes(learnt), []
         for views in _CONDITIONS:
             for rows in held.split(course.batch):
@@ -186,16 +190,25 @@ def train_safe(job: Job) -> Trained:
                 logits = torch.stack([prior + strength * residual for strength in strengths], 1)
                 similarity = torch.einsum("nmd,mkd->nmk", directions(shown), means).amax((1, 2))
                 known = torch.stack([own[2].sum() for own in shown]).cpu()
-                results.append(HeldOut(logits, targets[rows], similarity, known))
+                held_out = HeldOut(logits, targets[rows], similarity, known)
+                sees = torch.tensor([bool(own[1].any()) for own in shown])
+                results += [
+                    (rgb, HeldOut(*(x[sees == rgb] for x in held_out))) for rgb in {*sees.tolist()}
+                ]
         return results
 
     strengths = (1,) if "zero-shot" in without else _STRENGTHS
     course, rate = _PAPER if paper else _SMALL
     rates = [(safe, rate), *((tail, _PAPER[1]) for tail in lessons.tails)]
     verdicts = take_course(job, course, lessons, rates, loss_of, targets, judge)
-    choice = choose(base, [result for own in verdicts for result in own], strengths, 0, 1)
+    results = [result for own in verdicts for result in own]
+    choice = choose(base, [held for _, held in results], strengths, 0, 1)
+    # Events alone must show a gain of their own.
+    alone = choose(
+        base, [held for sees, held in results if not sees], strengths, 0, choice.strength
+    )
     head.prototypes, safe.rgb_prototypes = prototypes(torch.arange(len(targets)))
-    safe.strength = torch.tensor(float(choice.strength))
+    safe.strengths = torch.tensor([min(alone.strength, choice.strength), choice.strength]).float()
     parts = {
         SAFE_FILE: safetensors.torch.save(
             {k: x.cpu().clone() for k, x in safe.state_dict().items()}

@@ -38,7 +38,9 @@ def test_real_weights_give_open_clips_own_features(name, reference):
     assert np.allclose(exact.encode_texts(["a mug"]), text, atol=1e-4)
 
     fastest = Backbone(backbone_folder(name), Runtime.choose())
-    assert cosine(fastest.encode_frames(FRAME[None, None]), image) > 0.998
+    assert cosine(fastest.encode_frames(FRAME[None, None]), image) > 0.98
+    eight_bits = Backbone(backbone_folder(name), Runtime.choose("cpu", "int8"))
+    assert cosine(eight_bits.encode_frames(FRAME[None, None]), image) > 0.98
     assert cosine(fastest.encode_texts(["a mug"]), text) > 0.998
 
 

@@ -18,9 +18,9 @@ from support.pictures import ENCODINGS, ORANGE, image_fields
 from support.robot import running
 
 
-def image(encoding, stamp_ns=1, **options):
+def image(encoding, **options):
     fields = image_fields(encoding, **options)
-    return Image(header=header(stamp_ns, "rgb"), **fields | {"data": octets(fields["data"])})
+    return Image(**fields | {"data": octets(fields["data"])})
 
 
 @contextmanager
@@ -34,9 +34,12 @@ def drifting_camera(topic):
                 client.node.create_publisher(Image, topic, PACKETS),
                 time.time_ns(),
             )
+            tiles = np.random.default_rng(0).integers(1 << 16, size=(6, 8), dtype=np.uint16)
+            data = octets(tiles.repeat(8, 0).repeat(8, 1).tobytes())
             while not stop.wait(0.03):
+                stamp = header(3 * 10**9 + round(1.0005 * (time.time_ns() - start_ns)), "rgb")
                 publisher.publish(
-                    image("rgb16", 3 * 10**9 + round(1.0005 * (time.time_ns() - start_ns)))
+                    Image(header=stamp, height=48, width=64, step=128, encoding="mono16", data=data)
                 )
 
     (thread := threading.Thread(target=camera)).start()

@@ -85,7 +85,8 @@ def test_each_picture_is_encoded_once(tiny_backbone, monkeypatch):
     )
     stage, random = Recognizer(model, history_s=1), np.random.default_rng(0)
     pictures = [
-        Picture(i, i, random.integers(256, size=(64, 64), dtype="u1").view) for i in range(3)
+        Picture(i, i, random.integers(256, size=(8, 8), dtype="u1").repeat(8, 0).repeat(8, 1).view)
+        for i in range(3)
     ]
     for i in range(6):
         planes = random.integers(256, size=(1, 64, 64), dtype="u1")

@@ -26,6 +26,7 @@ def pairs(tmp_path_factory):
                 )
                 write_atis(file, shape_events(7000, kind, 0.3, seed))
                 pixels = random.normal(colour, 10, (48, 64, 3)).clip(0, 255).astype(np.uint8)
+                pixels[10:30, 20:40] //= 3
                 Image.fromarray(pixels).save(file.with_suffix(".PNG"))
     return root
 

@@ -1,0 +1,32 @@
+"""A model's networks as ONNX, for TensorRT or another runtime."""
+
+import warnings
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from eventclip_ros.models.encoder import TOWER
+from eventclip_ros.models.model import Model
+from eventclip_ros.models.tower import trainable_vit
+from eventclip_ros.spec.atomic import draft_of
+
+
+def export_encoder(model: Model, file: Path) -> None:
+    """The image tower: `frame`, float32 [1, 3, size, size] of levels 0 to 255, to `features`."""
+    vit = trainable_vit(model.backbone.folder)
+    if TOWER in model.parts:
+        vit.load_state_dict(safetensors.torch.load(model.parts[TOWER]), strict=False, assign=True)
+    frame = torch.zeros(1, 3, vit.shape.size, vit.shape.size)
+    with draft_of(file) as draft, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            vit,
+            (frame,),
+            draft,
+            input_names=["frame"],
+            output_names=["features"],
+            dynamo=True,
+            external_data=False,
+            verbose=False,
+        )

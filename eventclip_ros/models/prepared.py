@@ -1,0 +1,48 @@
+"""A tower as a converted `Vit` on disk, which loads without open_clip."""
+
+import json
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from eventclip_ros.models.vit import Vit, VitShape
+from eventclip_ros.spec.atomic import draft_of
+
+PREPARED = "image_tower.safetensors"
+TEXTS = "texts.safetensors"
+
+
+def save_vit(vit: Vit, logit_scale: float, file: Path, dtype: torch.dtype) -> None:
+    facts = {"shape": vit.shape.model_dump_json(), "logit_scale": json.dumps(logit_scale)}
+    with draft_of(file) as draft:
+        tensors = {name: x.to(dtype, copy=True) for name, x in vit.state_dict().items()}
+        safetensors.torch.save_file(tensors, draft, facts)
+
+
+def read_vit(file: Path, dtype: torch.dtype) -> tuple[Vit, float]:
+    """The tower and its logit scale."""
+    with safetensors.safe_open(file, "pt") as stored:
+        facts = stored.metadata()
+        # Copies, since the pages of a mapped file would count towards the process for good.
+        tensors = {name: stored.get_tensor(name).to(dtype, copy=True) for name in stored.keys()}  # noqa: SIM118
+    with torch.device("meta"):
+        vit = Vit(VitShape.model_validate_json(facts["shape"]))
+    vit.load_state_dict(tensors, assign=True)
+    return vit.eval().requires_grad_(False), json.loads(facts["logit_scale"])
+
+
+def read_texts(file: Path) -> dict[str, Tensor]:
+    """Features by their text, or none if there is no such file."""
+    if not file.exists():
+        return {}
+    with safetensors.safe_open(file, "pt") as stored:
+        texts, features = json.loads(stored.metadata()["texts"]), stored.get_tensor("features")
+        return dict(zip(texts, features.clone(), strict=True))
+
+
+def save_texts(features: dict[str, Tensor], file: Path) -> None:
+    tensors = {"features": torch.stack(list(features.values()))}
+    safetensors.torch.save_file(tensors, file, {"texts": json.dumps(list(features))})
