@@ -35,6 +35,7 @@ def train_folder(
         fuses = loaded.spec.fuses if settings.with_rgb is None else settings.with_rgb
         base = loaded.remade(loaded.spec.untrained().changed(labels=syllabus.labels, fuses=fuses))
         facts = (
+            out.resolve(),
             base.spec.model_dump_json(),
             base.encoder.identity,
             settings.changed(save_every_s=0),

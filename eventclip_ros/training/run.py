@@ -14,6 +14,7 @@ from eventclip_ros.evaluation.progress import tracked
 from eventclip_ros.evaluation.team import Team
 from eventclip_ros.models.cache import cache_folder
 from eventclip_ros.models.runtime import Runtime
+from eventclip_ros.spec.errors import EventClipError
 
 _Item = TypeVar("_Item")
 _Made = TypeVar("_Made")
@@ -61,9 +62,13 @@ def file_facts(path: Path) -> list[tuple[str, int, int]]:
 
 @contextmanager
 def run_folder(team: Team, *facts: object) -> Iterator[Path]:
-    """The same folder for the same facts. It stays if the block fails, to be resumed from."""
+    """The same folder for the same facts. It stays if the block is cut short, to resume from."""
     folder = cache_folder() / "runs" / digest(team.size, *facts)
     folder.mkdir(parents=True, exist_ok=True)
-    yield folder
+    try:
+        yield folder
+    except EventClipError:  # The same facts would only be refused again.
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
     team.wait()
     shutil.rmtree(folder, ignore_errors=True)

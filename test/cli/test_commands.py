@@ -54,3 +54,9 @@ def test_bench_gives_each_figure_beside_its_baseline():
     figures = eventclip_json("bench", "--only", "frames")["figures"]
     assert any("70,000 events, 640x480" in figure["name"] for figure in figures)
     assert all(f["ratio"] == pytest.approx(f["baseline"] / f["value"]) for f in figures)
+
+
+def test_the_decoding_benchmark_takes_real_recordings(data):
+    files = (f"--recording={data / 'recordings' / name}" for name in ("evt3_vga", "evt3_hd.raw"))
+    figures = eventclip_json("bench", "--only", "decoding", *files)["figures"]
+    assert [figure["unit"] for figure in figures if figure["ratio"] > 0] == ["Mev/s"] * 6

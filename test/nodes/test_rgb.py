@@ -12,10 +12,13 @@ from eventclip_ros.nodes.base import OK, WARN
 from eventclip_ros.nodes.client import Client
 from eventclip_ros.nodes.messages import PACKETS, header, octets
 from eventclip_ros.nodes.rgb_camera import RgbCamera
+from eventclip_ros.spec.sensor import Sensor
 from support.commands import eventclip_json
-from support.events import SMALL, chunks_of, random_events, shape_events
+from support.events import chunks_of, random_events, shape_events
 from support.pictures import ENCODINGS, ORANGE, image_fields
 from support.robot import running
+
+SENSOR = Sensor(120, 100)
 
 
 def image(encoding, **options):
@@ -51,10 +54,10 @@ def drifting_camera(topic):
 
 
 def test_a_drifting_camera_is_paired_and_labels_go_on_when_it_stops(trained, tmp_path):
-    ring = chunks_of(shape_events(23_000), SMALL)
+    ring = chunks_of(shape_events(7000, 0, 0.3), SENSOR)
     with running(tmp_path, "--model", trained, "--rgb-topic", "/drifting/image") as robot:
         with drifting_camera("/drifting/image"):
-            with robot.watching(chunks_of(random_events(20), SMALL)):
+            with robot.watching(chunks_of(random_events(20), SENSOR)):
                 robot.until(
                     lambda: len(robot.scores) > 3 and robot.state in ("unknown", "recognized")
                 )
@@ -84,7 +87,7 @@ def test_a_drifting_camera_is_paired_and_labels_go_on_when_it_stops(trained, tmp
             assert robot.health("recognizer")[0] == WARN
             robot.scores.clear()
             robot.until(lambda: len(robot.scores) > 5 and robot.label == "ring")
-        with robot.watching(chunks_of(random_events(20), SMALL)):
+        with robot.watching(chunks_of(random_events(20), SENSOR)):
             robot.until(lambda: robot.state == "idle")
 
 

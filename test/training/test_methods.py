@@ -142,7 +142,7 @@ def test_one_shot_and_a_long_bag_give_marked_pseudo_labels_with_their_times(
     assert {row["source"] for row in rows} == {"model-labelled"}
     assert (summary["labelled"], summary["model_labelled"]) == (3, len(rows))
     from_bag = [row for row in rows if row["recording"] == "bag"]
-    assert len(from_bag) >= 9
+    assert {row["label"] for row in from_bag} == set(names)
     assert all(row["label"] == names[int((float(row["start"]) + 0.25) / 2)] for row in from_bag)
     assert top1_on(shapes, model) == 1
 
