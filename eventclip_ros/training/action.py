@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
 
 from eventclip_ros.models.encoder import TOWER
 from eventclip_ros.models.eventbind import ACTION_FILE, EventBind
@@ -66,6 +66,11 @@ class _Network(nn.Module):
         own = self.encoder(self.tail.vit, tokens, item["motion"])
         return torch.cat([own, self.encoder.tap(tokens)], 1).cpu()
 
+    def halves(self, item: Item) -> list[Tensor]:
+        """As `features`, with the tap alone, for each half of the clips' time."""
+        taps = (self.encoder.tap(half).cpu() for half in self.tokens(item["plain"]).chunk(2, 1))
+        return [pad(tap, (self.tail.vit.shape.features, 0)) for tap in taps]
+
     def loss(self, batch: Item, descriptions: dict[int, Tensor]) -> Tensor:
         """`descriptions` are text features, by the clip's place in the batch."""
         tokens, text = self.tokens(batch["plain"]), normalize(self.text(), dim=1)
@@ -120,8 +125,10 @@ def train_action(job: Job) -> Trained:
     @torch.no_grad()
     def heads_for(rows: Tensor, strengths: Sequence[float]) -> list[Head]:
         start = Head(network.text().cpu(), base.backbone.logit_scale, spec, trained).eval()
-        set_prototypes(start, examples := encode(rows))
-        head = _with_probe(start, examples)
+        set_prototypes(start, encode(rows))
+        head = _with_probe(
+            start, Examples.of([network.halves(clips.shelf[row]) for row in rows], targets[rows])
+        )
         return [weakened(head, start, strength) for strength in strengths]
 
     def judge(learnt: Tensor, held: Tensor) -> HeldOut:
@@ -145,15 +152,14 @@ def train_action(job: Job) -> Trained:
     return Trained(base.remade(spec.changed(head=trained), head, parts), choice, facts)
 
 
-def _with_probe(start: Head, examples: Examples) -> Head:
-    """A closed form on the frozen layers' tap, which cannot learn its examples by heart."""
+def _with_probe(start: Head, halves: Examples) -> Head:
+    """A closed form on the frozen layers' tap. From halves, it learns what varies in one action."""
     head = copy.deepcopy(start)
-    if head.linear:
-        head.embeddings(features := examples.features.clone()).zero_()
-        fit_discriminant(head, tapped := examples._replace(features=features), unit_margin=True)
+    if linear := head.linear:
+        fit_discriminant(head, halves, unit_margin=True)
         # It takes no side between an action and none.
-        best = tapped.apply(lambda x: head.linear(head.linear_inputs(x)).mean(1)[:, :-1].amax(1))  # type: ignore[misc]
-        head.linear.bias.data[-1] = best.mean()
+        best = halves.apply(lambda x: linear(head.linear_inputs(x)).mean(1)[:, :-1].amax(1))
+        linear.bias.data[-1] = best.mean()
     return head
 
 
