@@ -39,6 +39,10 @@ def attend(queries: Tensor, keys_values: Tensor, heads: int, bias: Tensor | None
     q, k, v = (
         x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (queries, *keys_values.chunk(2, -1))
     )
+    if bias is None and q.is_cpu and q.dtype == torch.bfloat16:
+        # For so few tokens, two plain products take half the time of torch's fused kernel.
+        weights = (q * q.shape[-1] ** -0.5 @ k.transpose(2, 3)).softmax(-1)
+        return (weights @ v).transpose(1, 2).flatten(2)
     mask = None if bias is None else bias.view(1, 1, 1, -1).to(q.dtype)
     return functional.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
 
