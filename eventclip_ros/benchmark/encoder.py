@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,6 +11,7 @@ from eventclip_ros.benchmark.figure import Figure, median_ms
 from eventclip_ros.benchmark.scene import patchwork
 from eventclip_ros.benchmark.setup import Setup
 from eventclip_ros.events.events import Events
+from eventclip_ros.frames.photo import usable_photos
 from eventclip_ros.frames.render import render
 from eventclip_ros.models.clip import map_clip
 from eventclip_ros.models.download import backbone_folder
@@ -38,9 +40,21 @@ def measure(setup: Setup) -> Iterator[Figure]:
     events = Events.join([chunk.events for chunk in patchwork(Sensor(640, 480), 0.2)])
     planes = render(events, Sensor(640, 480), default.spec.framing)
     frame = default.frames([planes])
-    default_ms, whole_ms, fast_ms, default_fp32_ms, fast_fp32_ms, paper_ms = median_ms(
+    picture = (
+        np.random.default_rng(0)
+        .integers(256, size=(12, 16, 3), dtype=np.uint8)
+        .repeat(40, 0)
+        .repeat(40, 1)
+    )
+
+    def fused() -> None:
+        rgb = default.rgb.features(usable_photos([picture], default.backbone.size))
+        default.confidences(default.features([planes]), rgb)
+
+    default_ms, whole_ms, fused_ms, fast_ms, default_fp32_ms, fast_fp32_ms, paper_ms = median_ms(
         lambda: default.backbone.encode_frames(frame),
         lambda: default.confidences(default.features([planes])),
+        fused,
         lambda: fast.backbone.encode_frames(frame),
         *(
             partial(eager_tower(name, runtime.device, dtypes.get(name, dtypes["default"])), image)
@@ -51,6 +65,7 @@ def measure(setup: Setup) -> Iterator[Figure]:
     yield Figure(
         "default model, 640x480 window to scores", whole_ms, "ms", default_ms, "its encoder alone"
     )
+    yield Figure("the same, fused with a 640x480 picture", fused_ms, "ms", whole_ms, "events alone")
     same = f"the same weights in eager {eager}"
     yield Figure(f"default encoder, {runtime}", default_ms, "ms", default_fp32_ms, same)
     yield Figure(

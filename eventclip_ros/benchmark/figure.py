@@ -31,7 +31,7 @@ class Figure:
 
     def row(self) -> tuple[str, ...]:
         def amount(value: float | None) -> str:
-            return "" if value is None else f"{value:.{2 if value < 10 else 0}f} {self.unit}"
+            return "" if value is None else f"{value:.{2 if 0 < value < 10 else 0}f} {self.unit}"
 
         ratio = "" if self.ratio is None else f"{self.ratio:.1f}x"
         return self.name, amount(self.value), amount(self.baseline), ratio, self.baseline_name

@@ -1,10 +1,8 @@
-"""The windower under a flood of large packets, over real DDS."""
+"""The windower under a flood of large packets, over real DDS. The camera alone has the profile."""
 
 import itertools
-import os
 import time
 from collections.abc import Iterator
-from unittest import mock
 
 import numpy as np
 
@@ -16,7 +14,6 @@ from eventclip_ros.events.evt3 import TIME_HIGH, encode_evt3
 from eventclip_ros.events.packet import Packet
 from eventclip_ros.nodes.plan import LaunchArguments
 from eventclip_ros.nodes.rig import private_rig
-from eventclip_ros.nodes.transport import PROFILE_VARIABLE, large_packets_profile
 from eventclip_ros.spec.sensor import Sensor
 
 _SENSOR = Sensor(1280, 720)
@@ -41,10 +38,8 @@ def _packets(rate_mev_s: int) -> Iterator[Packet]:
 
 def measure(setup: Setup) -> Iterator[Figure]:
     for rate_mev_s, recognizes in ((50, False), (20, True)):
-        with (
-            mock.patch.dict(os.environ, {PROFILE_VARIABLE: str(large_packets_profile())}),
-            private_rig(LaunchArguments(device=setup.recognizer.device)) as rig,
-        ):
+        arguments = LaunchArguments(device=setup.recognizer.device)
+        with private_rig(arguments, large_packets=True) as rig:
             if not recognizes:
                 rig.deactivate_recognizer()
             ages_ms, packets = rig.collect_ages_ms(), _packets(rate_mev_s)

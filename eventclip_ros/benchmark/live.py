@@ -24,7 +24,7 @@ def measure(setup: Setup) -> Iterator[Figure]:
     stream = Packetizer(start_ns=0)  # Packed ahead, since a real camera costs the robot no time.
     packets = [packet for _ in range(_SECONDS) for packet in stream.play(chunks)]
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
-        # Any best label counts, so that every result goes out on `classification`.
+        # Any best label counts, so that results go out on `classification`.
         file.write("/**: {ros__parameters: {enter_confidence: 1.0e-9, confirmations: 1}}")
         file.flush()
         arguments = LaunchArguments(device=setup.recognizer.device, params_file=file.name)
@@ -33,6 +33,7 @@ def measure(setup: Setup) -> Iterator[Figure]:
                 rig.collect_ages_ms("classification"),
                 rig.collect("recognizer", "model_ms"),
             )
+            results = rig.collect_ages_ms()
             rig.client.wait(lambda: False, 1.0)
             now_ns = time.time_ns()
             rig.client.play(rig.topic, (replace(p, stamp_ns=p.stamp_ns + now_ns) for p in packets))
@@ -40,7 +41,7 @@ def measure(setup: Setup) -> Iterator[Figure]:
     if not ages_ms:
         raise NodeError("the recognizer gave no result")
     rate = sum(len(chunk.events) for chunk in chunks) / 1e6
-    yield Figure(f"labels, live, 640x480 at {rate:.1f} Mev/s", len(ages_ms) / _SECONDS, "/s")
+    yield Figure(f"results, live, 640x480 at {rate:.1f} Mev/s", len(results) / _SECONDS, "/s")
     own_ms = float(np.median([ms for ms in map(float, model_ms) if ms]))
     yield Figure(
         "age of a label, 95th percentile",

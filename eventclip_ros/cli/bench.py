@@ -12,7 +12,7 @@ from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json, print_table
 from eventclip_ros.spec.errors import SettingError
 
-_PARTS = ("decoding", "frames", "bags", "encoder", "job", "live", "start", "flood")
+_PARTS = ("decoding", "frames", "bags", "encoder", "job", "flood", "live", "start")
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def bench(
     recognizer = options.robot_settings({"device": device, "precision": precision}).recognizer
     setup = Setup(recognizer, tuple(recording or ()), folder)
     figures: list[Figure] = []
-    for part in parts:
+    for part in sorted(parts, key=_PARTS.index):  # DDS reads the profile of `flood` only at first.
         try:
             module = importlib.import_module(f"eventclip_ros.benchmark.{part}")
         except ModuleNotFoundError as error:

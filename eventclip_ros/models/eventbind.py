@@ -1,4 +1,4 @@
-"""What EventBind (Zhou et al. 2024) adds to an image tower to make it an event encoder."""
+"""What EventBind adds to an image tower to make it an event encoder."""
 
 import torch
 from torch import Tensor, nn

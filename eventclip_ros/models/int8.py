@@ -23,7 +23,7 @@ class Int8Linear(nn.Module):
     """Each token has a scale of its own, since a few are far larger than the rest.
 
     `balance` [2, in] is each input's mean, and a factor that moves its size into the weights
-    (SmoothQuant, Xiao et al. 2023).
+    (as in SmoothQuant).
     """
 
     def __init__(self, linear: nn.Linear, balance: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""Which way things move in a slice: optical flow between its time bins (Lucas and Kanade 1981).
+"""Which way things move in a slice: optical flow between its time bins, by Lucas-Kanade.
 
 A frame cannot tell this, since ON leads or trails with the contrast, and a late layer's tokens are
 too coarse to follow an edge from frame to frame.

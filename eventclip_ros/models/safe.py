@@ -1,4 +1,4 @@
-"""SAFE's network (Li et al. 2023): RGB, events and the labels' text, fused by attention."""
+"""SAFE's network: RGB, events and the labels' text, fused by attention."""
 
 import torch
 from torch import Tensor, nn

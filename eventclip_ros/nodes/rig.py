@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -17,6 +17,7 @@ from eventclip_ros.nodes.messages import LATCHED, stamp_ns_of
 from eventclip_ros.nodes.plan import LaunchArguments
 from eventclip_ros.nodes.remote import Remote
 from eventclip_ros.nodes.supervisor import Supervisor
+from eventclip_ros.nodes.transport import sending_large_packets
 from eventclip_ros.spec.errors import NodeError
 
 
@@ -58,13 +59,16 @@ class Rig(NamedTuple):
 
 
 @contextmanager
-def private_rig(arguments: LaunchArguments, *, ready: bool = True) -> Iterator[Rig]:
+def private_rig(
+    arguments: LaunchArguments, *, ready: bool = True, large_packets: bool = False
+) -> Iterator[Rig]:
     """Nodes on topics of their own, where no robot's behaviour hears the made-up labels."""
     stay_on_this_machine()
     namespace = f"/eventclip_trial_{os.getpid()}"
     topic = f"{namespace}/events"
     with (
         Supervisor(arguments.changed(namespace=namespace, events_topic=topic), trial=True) as nodes,
+        sending_large_packets() if large_packets else nullcontext(),
         Client("camera", watch=nodes.check) as client,
     ):
         states = client.collect(String, f"{namespace}/state", LATCHED)

@@ -180,8 +180,8 @@ def train_safe(job: Job) -> Trained:
         return normalize(torch.einsum("nk,nmd->mkd", members, seen), dim=-1)
 
     @torch.no_grad()
-    def judge(learnt: Tensor, held: Tensor) -> list[tuple[bool, HeldOut]]:
-        """Each with whether there was RGB."""
+    def judge(learnt: Tensor, held: Tensor) -> list[tuple[tuple[int, int], HeldOut]]:
+        """Each with its condition."""
         means, results = prototypes(learnt), []
         for views in _CONDITIONS:
             for rows in held.split(course.batch):
@@ -190,11 +190,7 @@ def train_safe(job: Job) -> Trained:
                 logits = torch.stack([prior + strength * residual for strength in strengths], 1)
                 similarity = torch.einsum("nmd,mkd->nmk", directions(shown), means).amax((1, 2))
                 known = torch.stack([own[2].sum() for own in shown]).cpu()
-                held_out = HeldOut(logits, targets[rows], similarity, known)
-                sees = torch.tensor([bool(own[1].any()) for own in shown])
-                results += [
-                    (rgb, HeldOut(*(x[sees == rgb] for x in held_out))) for rgb in {*sees.tolist()}
-                ]
+                results.append((views, HeldOut(logits, targets[rows], similarity, known)))
         return results
 
     strengths = (1,) if "zero-shot" in without else _STRENGTHS
@@ -205,7 +201,11 @@ def train_safe(job: Job) -> Trained:
     choice = choose(base, [held for _, held in results], strengths, 0, 1)
     # Events alone must show a gain of their own.
     alone = choose(
-        base, [held for sees, held in results if not sees], strengths, 0, choice.strength
+        base,
+        [held for views, held in results if views == (0, _ABSENT)],
+        strengths,
+        0,
+        choice.strength,
     )
     head.prototypes, safe.rgb_prototypes = prototypes(torch.arange(len(targets)))
     safe.strengths = torch.tensor([min(alone.strength, choice.strength), choice.strength]).float()
