@@ -10,10 +10,13 @@ from event_camera_msgs.msg import EventPacket
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
 from vision_msgs.msg import LabelInfo
 
 from eventclip_ros.events.packet import Packet
 from eventclip_ros.nodes.messages import LATCHED, PACKETS, header, octets
+
+_SIBLING_S = 8.0
 
 
 def stay_on_this_machine() -> None:
@@ -67,21 +70,27 @@ class Client:
         return self._cameras[topic]
 
     def wait_for_listeners(self, topic: str, timeout_s: float) -> bool:
-        """Wait for a subscriber and, if that is a windower, until its recognizer is ready."""
+        """Wait for a subscriber and, if that is a windower, until its pipeline is ready."""
         if not self.wait(self.camera(topic).get_subscription_count, timeout_s):
             return False
         self.wait(lambda: False, 0.3)  # Names are discovered after the match, and both ends match.
         for listener in self.node.get_subscriptions_info_by_topic(self.camera(topic).topic_name):
-            recognizer = ("recognizer", listener.node_namespace)
-
-            def absent(recognizer: tuple[str, str] = recognizer) -> bool:
-                return recognizer not in self.node.get_node_names_and_namespaces()
-
-            if listener.node_name == "windower" and not absent():
-                ready = self.collect(LabelInfo, f"{recognizer[1].rstrip('/')}/label_info", LATCHED)
-                self.wait(lambda ready=ready: ready or absent(), float("inf"))  # type: ignore[misc]
-                self.wait(lambda: False, 0.1)  # The windower takes up the model's framing.
+            if listener.node_name == "windower":
+                self._wait_for_pipeline(listener.node_namespace)
         return True
+
+    def _wait_for_pipeline(self, namespace: str) -> None:
+        """The nodes start in any order, and each two find each other in their own time."""
+
+        def runs(node: str) -> bool:
+            return (node, namespace) in self.node.get_node_names_and_namespaces()
+
+        ready = self.collect(LabelInfo, f"{namespace.rstrip('/')}/label_info", LATCHED)
+        states = self.collect(String, f"{namespace.rstrip('/')}/state", LATCHED)
+        if self.wait(lambda: runs("recognizer"), _SIBLING_S):
+            self.wait(lambda: ready or not runs("recognizer"), float("inf"))
+            self.wait(lambda: states and states[-1].data != "starting", _SIBLING_S)
+            self.wait(lambda: False, 0.2)  # The windower takes up the model's framing.
 
     def play(self, topic: str, packets: Iterable[Packet], *, speed: float = 1.0) -> None:
         """Publish packets at the pace of their stamps."""

@@ -114,7 +114,9 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._beat()
 
     def _beat(self) -> None:
-        status = RecognizerStatus(ready=self._active, sees_rgb=bool(self._rgb and self._rgb.sees))
+        linked = self.count_publishers(self._windows.topic_name) > 0
+        sees_rgb = bool(self._rgb and self._rgb.sees)
+        status = RecognizerStatus(ready=self._active and linked, sees_rgb=sees_rgb)
         self._heartbeats.publish(String(data=status.model_dump_json()))
 
     def _mirror_settings(self) -> None:

@@ -21,7 +21,7 @@ class WindowerStatus(Spec):
 
 
 class RecognizerStatus(Spec):
-    """Whether the model is loaded, warm and active."""
+    """Whether the model is loaded, warm and active, and has found the windower."""
 
     ready: bool = False
     sees_rgb: bool = False

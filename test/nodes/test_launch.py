@@ -57,3 +57,9 @@ def test_launch_ends_when_a_node_refuses(launch):
     command = launch("recognize.launch.py", "device:=cuda:99")
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (result.stdout + result.stderr).count("cuda:99 was asked for") == 1
+
+
+def test_rgb_topic_reaches_the_recognizer(launch, trained, tmp_path):
+    command = launch("recognize.launch.py", f"model:={trained}", "rgb_topic:=/camera/image_raw")
+    with started(command, tmp_path, "/eventclip", "/event_camera/events") as robot:
+        robot.until(lambda: "nothing publishes /camera/image_raw" in robot.health("recognizer")[1])
