@@ -17,6 +17,7 @@ from eventclip_ros.spec.errors import NodeError
 from eventclip_ros.spec.settings import NODE_SETTINGS
 
 DISCOVERY_S = 4.0
+_CHANGE_S = 20.0
 _LOAD_S = 600.0
 _PICTURE_EVERY_NS = 200_000_000
 
@@ -62,10 +63,18 @@ class Remote:
         try:
             if self._client.wait(service.service_is_ready, 10 * DISCOVERY_S):
                 self._client.wait(lambda: False, 0.2)  # The reply's path is matched a moment later.
-                answer = service.call_async(request)
-                self._client.wait(lambda: answer.done() or not service.service_is_ready(), _LOAD_S)
-                if answer.done():
-                    return answer.result()
+                # A request or its reply is lost if one end has not matched the other, or has just
+                # been respawned. All of these calls bear repeating, but a change may take long.
+                answers: list[Any] = []
+                wait_s, waited_s = _CHANGE_S if service_class is SetParameters else DISCOVERY_S, 0.0
+                while waited_s < _LOAD_S and service.service_is_ready():
+                    service.call_async(request).add_done_callback(answers.append)
+                    if (
+                        self._client.wait(lambda: answers or not service.service_is_ready(), wait_s)
+                        and answers
+                    ):
+                        return answers[0].result()
+                    wait_s, waited_s = 2 * wait_s, waited_s + wait_s
             raise NodeError(f"{service.srv_name} does not answer")
         finally:
             self._client.node.destroy_client(service)
