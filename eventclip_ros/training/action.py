@@ -35,6 +35,8 @@ _COURSE = Course(epochs=8, least_steps=50, batch=18, weight_decay=0.05)
 _TOWER_RATE, _NEW_RATE = 3e-5, 1e-3
 _ALIGNMENT_WEIGHT = 1.0
 _PROBE_STRENGTHS, _PROBE_PRIOR = (0, 2, 4, 8, 16, 32, 64), 16
+# Held-out clips begin with their action, and live ones seldom do. As a cosine.
+_LIVE_SLACK = 0.05
 _PROMPT = "a video of {}"
 _NOTHING = "nothing in particular"
 _USUAL_SPAN_S = 3.0
@@ -143,9 +145,12 @@ def train_action(job: Job) -> Trained:
         (part, _NEW_RATE) for part in (network.encoder, network.text, network.catcher) if part
     ]
     verdicts = take_course(job, _COURSE, network, rates, loss_of, targets, judge)
-    choice = choose(base, verdicts, strengths, _PROBE_PRIOR, 0)._replace(zero_shot_top1=None)
+    # Where the trained layers are right already, as on pure directions, looks can only mislead.
+    errs = any((v.logits[:, 0].argmax(1) != v.targets).double().mean() > 0.05 for v in verdicts)
+    choice = choose(base, verdicts, strengths, _PROBE_PRIOR * errs, 0)._replace(zero_shot_top1=None)
     (head,) = heads_for(torch.arange(len(targets)), [choice.strength])
-    trained = trained.changed(temperature=choice.temperature, familiar=choice.familiar)
+    familiar = round(choice.familiar - _LIVE_SLACK, 3)
+    trained = trained.changed(temperature=choice.temperature, familiar=familiar)
     added = {name: x.cpu().contiguous() for name, x in network.encoder.state_dict().items()}
     parts = {TOWER: network.tail.weights(), ACTION_FILE: safetensors.torch.save(added)}
     facts = {"labels": list(spec.labels)} | ({"described": len(described)} if poker else {})

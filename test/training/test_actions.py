@@ -118,7 +118,7 @@ def test_poker_saves_the_base_branch_alone(
             {"backbone": layered_backbone},
             method="poker",
             motions=tmp_path / "d",
-            epochs=20,
+            epochs=40,
             **options,
         )
     assert "1 of 32 recordings have no description" in caplog.text
