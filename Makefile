@@ -1,11 +1,17 @@
 SHELL := bash
-.PHONY: demo test lint setup
+.PHONY: demo test test-quick wheels lint setup
 
 demo: setup
 	@source tools/env.sh && eventclip demo
 
 test: setup
 	@source tools/env.sh && python -m pytest $(ARGS)
+
+test-quick: setup
+	@source tools/env.sh && python -m pytest -m "not slow" $(ARGS)
+
+wheels: setup
+	@source tools/env.sh && python tools/check_wheels.py
 
 lint: setup
 	@source tools/env.sh && ruff check . && ruff format --check . && mypy && lint-imports

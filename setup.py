@@ -8,24 +8,24 @@ from setuptools import find_packages, setup
 NAME = "eventclip_ros"
 MANIFEST = ElementTree.parse("package.xml")
 
-# Keep in step with spec/errors.py, which names the extra for a missing module.
+# Each floor is a version that the tests have passed with.
+# Keep the extras in step with spec/errors.py, which names the extra for a missing module.
 EXTRAS = {
     "recordings": [
-        "av>=14",
-        "faery>=0.7",
-        "h5py",
-        "hdf5plugin",
-        "lz4",
+        "av>=14.0.1",
+        "faery>=0.7.1",
+        "h5py>=3.10",
+        "hdf5plugin>=4.4",
+        "lz4>=4.3.2",
         "mcap>=1.2",
-        "opencv-python-headless<5",
+        "opencv-python-headless>=4.9.0.80,<5",
         "rosbags>=0.11",
-        "zstandard",
+        "zstandard>=0.22",
     ],
-    "report": ["jinja2", "matplotlib>=3.6"],
-    "train": ["openai>=1.40", "peft>=0.12"],
-    "onnx": ["onnx", "onnxruntime", "onnxscript"],
-    "bench": ["evt3"],
-    "demo": ["scikit-image>=0.22", "scipy"],
+    "report": ["jinja2>=3.0.3", "matplotlib>=3.6.3"],
+    "train": ["openai>=1.56", "peft>=0.17"],
+    "onnx": ["onnx>=1.17", "onnxruntime>=1.20.1", "onnxscript>=0.1"],
+    "demo": ["scikit-image>=0.22", "scipy>=1.11.4"],
 }
 
 setup(
@@ -43,21 +43,30 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/cameras", glob("config/cameras/*.yaml")),
     ],
-    # What the three nodes need. torch comes with open_clip unless one is installed already.
+    # What the three nodes need.
     install_requires=[
-        "huggingface_hub",
+        "huggingface_hub>=0.34",
         "numba>=0.59",
         "numpy>=1.26",
         "open_clip_torch>=3.2",
         "pillow>=10.1",
-        "pydantic>=2.5",
-        "pyyaml",
-        "rich",
-        "safetensors",
-        "transformers",
-        "typer>=0.35",
+        "pydantic>=2.5.3",
+        "pyyaml>=6.0.1",
+        "rich>=13.8",
+        "safetensors>=0.4.3",
+        "transformers>=4.56",
+        "typer>=0.29.1",
+        # JetPack 6 has Python 3.10, and NVIDIA's torch 2.5.0a0. Later releases of transformers turn
+        # so old a torch off, and open_clip then fails.
+        "torch>=2.5.0a0; python_version < '3.11'",
+        "transformers<5.15; python_version < '3.11'",
+        "torch>=2.6; python_version >= '3.11'",
     ],
-    extras_require={**EXTRAS, "all": sorted({item for extra in EXTRAS.values() for item in extra})},
+    extras_require={
+        **EXTRAS,
+        "all": sorted({item for extra in EXTRAS.values() for item in extra}),
+        "bench": ["evt3"],  # A baseline, which has no wheel for ARM.
+    },
     entry_points={
         "console_scripts": [
             f"eventclip = {NAME}.cli.main:main",

@@ -20,6 +20,8 @@
     roi: [0, 0, 0, 0]
     # Packets that waited longer are dropped.
     max_backlog_s: 0.25
+    # How long a driver that is silent in a still scene may give no sign of life.
+    max_silence_s: 0.0
 
 /**/recognizer:
   ros__parameters:
@@ -66,5 +68,5 @@
     confirmations: 2
     # Silence of the camera or of a node after which the state is stale.
     timeout_s: 0.7
-    # Wait for the next result after which the state is stale.
+    # The state is stale after so long without a result, or if one takes half of it.
     max_result_age_s: 5.0

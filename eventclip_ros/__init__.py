@@ -2,4 +2,6 @@
 
 import os
 
+__version__ = "0.3.0"
+
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

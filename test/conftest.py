@@ -1,4 +1,5 @@
 import os
+import socket
 import tempfile
 from pathlib import Path
 
@@ -106,3 +107,15 @@ def action_model(sweeps, layered_backbone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("action") / "model"
     train(sweeps, folder, {"backbone": layered_backbone}, method="eventbind")
     return folder
+
+
+@pytest.fixture
+def no_network(tmp_path):
+    """An empty cache, and a hub whose port refuses every connection."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hub = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        caches = {
+            name: str(tmp_path / name) for name in ("HF_HOME", "HF_HUB_CACHE", "EVENTCLIP_CACHE")
+        }
+        yield {**os.environ, **caches, "HF_ENDPOINT": hub}

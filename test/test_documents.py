@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import eventclip_ros
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.settings import NODE_SETTINGS
 
@@ -30,3 +31,7 @@ def test_shipped_parameter_files_hold_only_valid_parameters(file):
         NODE_SETTINGS[section.removeprefix("/**/")].parse(values["ros__parameters"])
     if file.name == "params.yaml":
         assert RobotSettings.read(file) == RobotSettings()
+
+
+def test_the_package_and_its_manifest_have_one_version():
+    assert f"<version>{eventclip_ros.__version__}</version>" in (ROOT / "package.xml").read_text()

@@ -18,7 +18,7 @@ if [ -n "${ROS_DISTRO:-}" ]; then
   ros=("numpy<2")  # ROS's compiled modules are built against NumPy 1.
 else
   [ -x "$eventclip_venv/bin/pip" ] || "${PYTHON:-python3}" -m venv "$eventclip_venv"
-  ros=(-r tools/requirements-ros.txt)
+  ros=(-r "tools/requirements-${ROS_WHEELS:-jazzy}.txt")
 fi
 
 step "2/4 torch"
@@ -27,7 +27,7 @@ step "2/4 torch"
 "$python" -m pip list --format freeze | grep -E '^torch(vision)?==' >"$eventclip_venv/keep-torch.txt"
 
 step "3/4 eventclip_ros and its libraries"
-"$python" -m pip install -c "$eventclip_venv/keep-torch.txt" -e '.[all]' -r tools/requirements-dev.txt "${ros[@]}"
+"$python" -m pip install -c "$eventclip_venv/keep-torch.txt" -e '.[all,bench]' -r tools/requirements-dev.txt "${ros[@]}"
 
 step "4/4 Message packages that ROS lacks"
 "$python" tools/make_interfaces.py "$eventclip_venv/interfaces"

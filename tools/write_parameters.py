@@ -1,6 +1,7 @@
 """Write config/params.yaml and docs/parameters.md from the declarations in spec/settings.py."""
 
 import json
+from dataclasses import fields
 from pathlib import Path
 
 from pydantic.fields import FieldInfo
@@ -45,6 +46,14 @@ def table(settings: type[Spec]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def arguments() -> str:
+    lines = ["| Name | Default | Meaning |", "|---|---|---|"]
+    for field in fields(LaunchArguments):
+        meaning = field.metadata["description"]
+        lines.append(f"| `{field.name}` | `{json.dumps(field.default)}` | {meaning} |")
+    return "\n".join(lines) + "\n"
+
+
 def section(node: str, settings: type[Spec]) -> str:
     lines = [f"/**/{node}:", "  ros__parameters:"]
     for name, field in settings.model_fields.items():
@@ -59,7 +68,7 @@ def contents() -> dict[Path, str]:
     )
     sections = (section(node, settings) for node, settings in NODE_SETTINGS.items())
     return {
-        ROOT / "docs/parameters.md": "\n".join([INTRODUCTION, table(LaunchArguments), *tables]),
+        ROOT / "docs/parameters.md": "\n".join([INTRODUCTION, arguments(), *tables]),
         ROOT / "config/params.yaml": "\n".join([heading, *sections]),
     }
 

@@ -25,9 +25,7 @@ def demo(
     from eventclip_ros.nodes.plan import LaunchArguments
     from eventclip_ros.nodes.rig import private_rig
 
-    arguments = LaunchArguments.parse(
-        {"labels": ",".join(LABELS), "model": model, "device": device}
-    )
+    arguments = LaunchArguments(labels=",".join(LABELS), model=model, device=device)
     _log.info("Simulating an event camera that looks at %d pictures", len(PICTURES))
     films = {label: film(label) for label in PICTURES}
     _log.info("Starting the nodes with the labels %s", ", ".join(LABELS))

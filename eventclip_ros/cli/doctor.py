@@ -18,7 +18,7 @@ from typer import Exit, Option
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
 from eventclip_ros.spec.errors import EventClipError, explain_missing
-from eventclip_ros.spec.findings import Finding
+from eventclip_ros.spec.findings import Finding, model_finding
 
 if TYPE_CHECKING:
     from eventclip_ros.spec.settings import RecognizerSettings
@@ -28,26 +28,28 @@ def doctor(
     model: options.Model = "",
     backbone: options.Backbone = "",
     device: options.Device = "",
-    namespace: options.Namespace = "eventclip",
+    namespace: Annotated[str, Option(help="Where the nodes live, if there are several.")] = "",
     events_topic: Annotated[str, Option(help="The camera's topic, if not the windower's.")] = "",
     json: options.Json = False,
 ) -> None:
     """Check the interpreter, torch, the model, the camera and the nodes, and say what to do."""
-    from eventclip_ros.nodes.plan import LaunchArguments
+    from eventclip_ros.nodes.plan import full_namespace
     from eventclip_ros.spec.robot import RobotSettings
 
     settings = RobotSettings.read(
         None, model=model, backbone=backbone, device=device, events_topic=events_topic
     ).recognizer
-    LaunchArguments.parse({"namespace": namespace})
+    full_namespace(namespace)
     checks: dict[str, Callable[[], Iterator[Finding]]] = {
         "interpreter": _interpreter,
         "torch": partial(_torch, settings),
+        "ros": partial(_ros, namespace, events_topic, running_model=not (model or backbone)),
         "model": partial(_model, settings),
-        "ros": partial(_ros, namespace, events_topic),
     }
-    findings = []
+    findings: list[Finding] = []
     for name, check in checks.items():
+        if any(finding.check == name for finding in findings):  # The running model was checked.
+            continue
         for finding in _guarded(name, check):
             findings.append(finding)
             if not json:
@@ -106,16 +108,12 @@ def _model(settings: RecognizerSettings) -> Iterator[Finding]:
     started_s = time.perf_counter()
     model.warm_up(1)
     taken_ms = 1000 * (time.perf_counter() - started_s)
-    detail = f"{settings.model} ({model.spec.backbone}) takes {taken_ms:.0f} ms a window"
-    if taken_ms > 500:
-        yield Finding("model", "warning", detail, "Try the model fast, or a GPU.")
-    else:
-        yield Finding("model", "ok", detail)
+    yield model_finding(settings.model, model.spec.backbone, taken_ms)
 
 
-def _ros(namespace: str, events_topic: str) -> Iterator[Finding]:
+def _ros(namespace: str, events_topic: str, *, running_model: bool) -> Iterator[Finding]:
     from eventclip_ros.nodes.checks import check_graph
 
     domain = os.environ.get("ROS_DOMAIN_ID", "0")
     yield Finding("ros", "ok", f"rclpy and the message packages import; domain {domain}")
-    yield from check_graph(namespace, events_topic)
+    yield from check_graph(namespace, events_topic, running_model=running_model)

@@ -73,6 +73,8 @@ def main() -> NoReturn:
     # Both end a command with its clean-up, also where a shell started it with SIGINT ignored.
     for interrupt in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interrupt, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         sys.exit(app(prog_name="eventclip", standalone_mode=False))
     except (KeyboardInterrupt, typer.Abort):

@@ -76,7 +76,9 @@ def robot_settings(given: Mapping[str, Any]) -> RobotSettings:
     """From a command's options that are named as parameters, checked before torch loads."""
     from eventclip_ros.spec.robot import RobotSettings
 
-    settings = RobotSettings.read(**{"params_file": None, **given})
+    settings = RobotSettings.read(
+        given.get("params_file"), **{k: v for k, v in given.items() if k != "params_file"}
+    )
     settings.recognizer.model_spec()
     return settings
 

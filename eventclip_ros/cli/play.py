@@ -1,50 +1,41 @@
 """`eventclip play`"""
 
-import itertools
-import logging
-import time
-from collections.abc import Iterator
 from typing import Annotated
 
 from typer import Option
 
 from eventclip_ros.cli import options
 
-# Lets the ticks that hold the recording's last events pass.
-_TAIL_US = 250_000
-
-_log = logging.getLogger(__name__)
-
 
 def play(
     recording: options.RecordingPath,
-    events_topic: options.EventsTopic = "/event_camera/events",
+    events_topic: Annotated[str, Option(help="Where events go (/event_camera/events).")] = "",
+    rgb_topic: Annotated[
+        str, Option(help="Where pictures go: the recognizer's, or /camera/image_raw.")
+    ] = "",
     loop: Annotated[bool, Option("--loop", help="Play again and again.")] = False,
     speed: Annotated[float, Option(min=0.001, help="2 is twice as fast as recorded.")] = 1.0,
     wait_s: Annotated[float, Option(min=0, help="How long to wait for a subscriber.")] = 20.0,
+    params_file: options.ParamsFile = None,
+    namespace: Annotated[str, Option(help="What a relative topic is relative to.")] = "",
     sensor: options.SensorSize = "",
     topic: options.Topic = "",
+    image_topic: Annotated[str, Option(help="The image topic, where a bag has several.")] = "",
     time_unit: options.TimeUnit = "",
 ) -> None:
-    """Publish a recording as a driver would, once the recognizer is ready."""
-    from eventclip_ros.events.packet import Packet
-    from eventclip_ros.events.packetizer import Packetizer
+    """Publish a recording and its pictures as a driver would, once the recognizer is ready."""
+    reading = options.read_options({**locals(), "rgb_topic": image_topic})
+
     from eventclip_ros.nodes.client import Client
-    from eventclip_ros.spec.settings import WindowerSettings
+    from eventclip_ros.nodes.player import Player
+    from eventclip_ros.nodes.remote import resolve
+    from eventclip_ros.recordings.pictures import with_rgb
+    from eventclip_ros.spec.robot import RobotSettings
 
-    WindowerSettings.parse({"events_topic": events_topic})
-    source = options.open_aloud(recording, options.read_options(locals()))
-    # Also compiles the encoder, which would otherwise hold up the first packets.
-    first = next(Packetizer(start_ns=0).play(source.chunks()))
-
-    def packets() -> Iterator[Packet]:
-        stream = Packetizer(start_ns=time.time_ns())
-        for _ in itertools.count() if loop else range(1):
-            yield from stream.play(source.chunks())
-        yield from stream.pause(first.sensor, _TAIL_US)
-
+    settings = RobotSettings.read(
+        params_file, namespace, events_topic=events_topic, rgb_topic=rgb_topic
+    )
     with Client("eventclip_play") as client:
-        _log.info("Waiting for the nodes on %s", events_topic)
-        heard = client.wait_for_listeners(events_topic, wait_s)
-        _log.info("Playing %s%s", recording, "" if heard else ", though nothing subscribes")
-        client.play(events_topic, packets(), speed=speed)
+        player = Player(client, resolve(settings.windower.events_topic, "windower", namespace))
+        source = with_rgb(options.open_aloud(recording, reading))
+        player.play(source, rgb_topic=rgb_topic, loop=loop, speed=speed, wait_s=wait_s)

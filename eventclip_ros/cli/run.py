@@ -25,7 +25,7 @@ def run(
     from eventclip_ros.nodes.plan import LaunchArguments
     from eventclip_ros.nodes.supervisor import Supervisor
 
-    with suppress(KeyboardInterrupt), Supervisor(LaunchArguments.parse(given)) as nodes:
+    with suppress(KeyboardInterrupt), Supervisor(LaunchArguments(**given)) as nodes:
         while True:
             time.sleep(0.1)
             nodes.check()

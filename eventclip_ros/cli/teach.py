@@ -1,7 +1,10 @@
 """`eventclip teach`"""
 
+import itertools
 import logging
 import os
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -42,10 +45,12 @@ def teach(
     given = dict(locals())
     options.read_options(given)
     from eventclip_ros.nodes.client import Client
-    from eventclip_ros.nodes.plan import LaunchArguments
-    from eventclip_ros.nodes.remote import Remote, record
+    from eventclip_ros.nodes.plan import full_namespace
+    from eventclip_ros.nodes.recorder import Recorder
+    from eventclip_ros.nodes.remote import Remote
     from eventclip_ros.pipeline.windower import compile_kernels, crop
     from eventclip_ros.recordings.lessons import between, label_folder, save_lesson
+    from eventclip_ros.recordings.pictures import pictures_within
     from eventclip_ros.recordings.syllabus import plan_syllabus
     from eventclip_ros.spec.folder import check_replaceable
     from eventclip_ros.spec.labels import as_words
@@ -55,10 +60,10 @@ def teach(
     if not bag and (start or end is not None):
         raise SettingError("--start and --end are times in a recording: give it as --bag")
     home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    namespace = LaunchArguments.parse({"namespace": namespace}).namespace.strip("/")
+    namespace = full_namespace(namespace).strip("/")
     label_folder(Path(), label)
 
-    with Client("eventclip_teach") as client:
+    with Client("eventclip_teach") as client, ExitStack() as stack:
         robot = Remote(client, namespace)
         live = robot.runs("recognizer") and robot.runs("windower")
         windower = WindowerSettings.parse(robot.parameters("windower") if live else {})
@@ -98,10 +103,21 @@ def teach(
             compile_kernels()
             _log.info("Recording for %g s: keep %s moving before the camera", seconds, label)
             windower = windower.changed(events_topic=events_topic or windower.events_topic)
-            topics = robot.resolve(windower.events_topic), robot.resolve(rgb_topic) if fuses else ""
-            events, photos = record(client, topics[0], seconds, topics[1])
-            chunks, pictures = iter(events), iter(photos)
-        cropped = (crop(chunk, windower.region) for chunk in chunks)
+            topics = (
+                robot.resolve(windower.events_topic),
+                robot.resolve(rgb_topic, "recognizer") if fuses else "",
+            )
+            # Beside the examples, since the system's folder for such files may lie in memory.
+            place = next(parent for parent in dataset.parents if parent.exists())
+            spool = tempfile.TemporaryFile(dir=place if os.access(place, os.W_OK) else None)  # noqa: SIM115
+            recorder = Recorder(client, topics[0], stack.enter_context(spool))
+            recorder.record(seconds, topics[1])
+            chunks, pictures = recorder.chunks(), recorder.pictures()
+        first = list(itertools.islice(chunks, 1))
+        pictures = (
+            pictures_within(pictures, windower.region, first[0].sensor) if first else pictures
+        )
+        cropped = (crop(chunk, windower.region) for chunk in itertools.chain(first, chunks))
         shots = save_lesson(cropped, folder, windower, pictures, round(1e6 * (span_s or 0)))
         _log.info("Stored %d examples in %s", len(shots), folder)
         summary: dict[str, object] = {"label": label, "examples": len(shots), "switched": False}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eventclip_ros.events.codec import Codec
 from eventclip_ros.events.event_array import EventArray
-from eventclip_ros.events.events import Chunk
+from eventclip_ros.events.events import GAP_US, Chunk
 from eventclip_ros.events.evt3 import Evt3
 from eventclip_ros.events.libcaer import Libcaer
 from eventclip_ros.events.libcaer_cmp import LibcaerCmp
@@ -25,9 +25,6 @@ CODECS: dict[str, Callable[[], Codec]] = {
     CDR_ARRAY: lambda: EventArray(cdr=True),
     ROS1_ARRAY: lambda: EventArray(cdr=False),
 }
-
-# Stamps and sensor time jitter, but only a loop or a reset takes them back this far.
-_RESET_US = 500_000
 
 
 @dataclass
@@ -60,7 +57,7 @@ class PacketDecoder:
         """The packet's events, or None if it gives no time. Raises PacketError for a bad one."""
         if packet.encoding == "trigger" or not self._follow(packet):
             return None
-        self._check(packet)
+        self.check(packet)
         last, self._decoded = self._decoded, packet
         if last is None or (last.encoding, last.sensor) != (packet.encoding, packet.sensor):
             self._restarted = last is not None or self._end_us is not None
@@ -74,7 +71,7 @@ class PacketDecoder:
         self.counts.skipped_words += skipped
         if span_us is None:
             return None
-        went_back = self._end_us is not None and span_us[0] < self._end_us - _RESET_US
+        went_back = self._end_us is not None and span_us[0] < self._end_us - GAP_US
         restarted, self._restarted = self._restarted or went_back, False
         self.counts.restarts += restarted
         self._end_us = span_us[1]
@@ -96,14 +93,15 @@ class PacketDecoder:
         if packet.seq == last.seq and packet == last:
             self.counts.repeated_packets += 1
             return False
-        if packet.seq < last.seq or packet.stamp_ns < last.stamp_ns - _RESET_US * 1000:
+        if packet.seq < last.seq or packet.stamp_ns < last.stamp_ns - GAP_US * 1000:
             self._decoded = None
         elif packet.seq > last.seq + 1:
             self.counts.lost_packets += packet.seq - last.seq - 1
             self._gap = True
         return True
 
-    def _check(self, packet: Packet) -> None:
+    def check(self, packet: Packet) -> None:
+        """Raise PacketError for a packet that cannot be decoded at all."""
         limit_mib = MAX_ARRAY_MIB if packet.encoding in (CDR_ARRAY, ROS1_ARRAY) else MAX_PACKET_MIB
         if packet.encoding not in CODECS:
             reason = f"the encoding {packet.encoding!r:.40} is not evt3, libcaer(_cmp) or mono"

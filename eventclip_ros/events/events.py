@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from eventclip_ros.spec.sensor import Box, Sensor
 
 Columns = tuple[NDArray[np.uint16], NDArray[np.uint16], NDArray[np.uint8], NDArray[np.int64]]
+GAP_US = 500_000
+"""Stamps and sensor time jitter, but only a silence, a loop or a reset moves them this far."""
 _DTYPES = (np.uint16, np.uint16, np.uint8, np.int64)
 
 
@@ -90,6 +92,11 @@ class Chunk:
         """For at least one event from a source that has no clock but the sensor's."""
         start_us = int(events.t_us[0])
         return cls(events, sensor, start_us, int(events.t_us[-1]), start_us * 1000)
+
+    @property
+    def end_ns(self) -> int:
+        """Host time of `end_us`."""
+        return self.stamp_ns + 1000 * (self.end_us - self.start_us)
 
     def with_events(self, events: Events) -> "Chunk":
         """As `dataclasses.replace`, which is too slow for every packet."""

@@ -33,6 +33,11 @@ class Packet:
     frame_id: str = ""
 
 
+def topics_beside(events_topic: str) -> list[str]:
+    """Where drivers publish the same camera's pictures and its IMU."""
+    return [f"{events_topic.rpartition('/')[0]}/{name}" for name in ("image_raw", "imu")]
+
+
 class _Fields:
     """Reads ROS 1's packed layout, or little-endian CDR, which aligns a field to its size."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.events.events import GAP_US, Chunk, Events
 from eventclip_ros.events.evt3 import encode_evt3
 from eventclip_ros.events.packet import Packet
 from eventclip_ros.spec.sensor import Sensor
@@ -23,13 +23,22 @@ class Packetizer:
         self._frame_id = frame_id
         self._seq = 0
         self.now_us = 0
+        self.shift_ns = 0
+        """What takes the stamps of the recording that plays to those of the stream."""
 
-    def play(self, chunks: Iterable[Chunk]) -> Iterator[Packet]:
-        """The packets of a recording, from where the last one ended."""
+    def play(self, chunks: Iterable[Chunk], *, keep_gaps: bool = False) -> Iterator[Packet]:
+        """The packets of a recording, from where the last one ended.
+
+        With `keep_gaps`, a long time between two chunks stays without packets.
+        """
         shift_us = None
         for chunk in chunks:
             if shift_us is None or chunk.restarted:
                 shift_us = self.now_us - chunk.start_us
+            if keep_gaps and (gap_us := chunk.start_us + shift_us - self.now_us) > GAP_US:
+                self.now_us += min(gap_us, _LONGEST_PAUSE_US)
+                shift_us = self.now_us - chunk.start_us
+            self.shift_ns = self._start_ns + 1000 * (chunk.start_us + shift_us) - chunk.stamp_ns
             t_us = np.maximum.accumulate(np.maximum(chunk.events.t_us + shift_us, self.now_us))
             events = Events(*chunk.events.columns[:3], t_us)
             while len(events):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.events.events import GAP_US, Chunk, Events
 from eventclip_ros.events.jit import kernel
 
 # Time words run a little ahead of events that are still to come. Waiting this long before they
@@ -14,7 +14,6 @@ from eventclip_ros.events.jit import kernel
 JITTER_US = 20_000
 # A chunk that jumps further than this in time yields no tick for most of the jump.
 _LONGEST_PAUSE_US = 2_000_000
-_LONGEST_STEP_BACK_US = 500_000
 
 
 class TickCutter:
@@ -31,7 +30,7 @@ class TickCutter:
 
     def is_far_past(self, t_us: int) -> bool:
         """True once a corrupt time has taken the grid into the future, where no tick comes."""
-        return self._latest_us > t_us + _LONGEST_STEP_BACK_US
+        return self._latest_us > t_us + GAP_US
 
     def push(self, chunk: Chunk) -> Iterator[tuple[int, Events]]:
         """Yield each tick that the chunk completes, with the events before it, which may be few."""

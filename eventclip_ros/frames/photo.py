@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from eventclip_ros.frames.render import Planes
+from eventclip_ros.spec.errors import PacketError
+from eventclip_ros.spec.sensor import Box, Sensor
 
 # A picture is brightened until its highlights reach this level.
 _LEAST_HIGHLIGHT = 160
@@ -21,6 +23,18 @@ def eight_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     if pixels.dtype.itemsize == 1:
         return pixels
     return (pixels >> max(int(pixels.max()).bit_length() - 8, 0)).astype(np.uint8)
+
+
+def crop_photo(pixels: NDArray[Any], region: Box | None, sensor: Sensor | None) -> NDArray[Any]:
+    """The region of interest, which is known only in a picture of the event sensor's size."""
+    if region is None:
+        return pixels
+    if pixels.shape[1::-1] != sensor:
+        raise PacketError(
+            f"roi is set, and pictures of {Sensor(*pixels.shape[1::-1])} do not share the event "
+            "sensor's pixels, so they may show what lies outside it"
+        )
+    return pixels[region.y : region.y + region.height, region.x : region.x + region.width]
 
 
 def render_photo(pixels: NDArray[Any], size: int) -> Planes:

@@ -14,22 +14,32 @@ from numpy.typing import NDArray
 
 from eventclip_ros.models.cache import Features, cached_features
 from eventclip_ros.models.download import CONFIG, weights_in
-from eventclip_ros.models.prepared import PREPARED, TEXTS, read_texts, save_texts, save_vit
+from eventclip_ros.models.prepared import (
+    PREPARED,
+    TEXTS,
+    detached,
+    read_texts,
+    save_tensors,
+    save_texts,
+    save_vit,
+)
 from eventclip_ros.models.runtime import Runtime, give_back_memory
 from eventclip_ros.models.tower import Tower, load_tower
+from eventclip_ros.spec.cache import code_hash
 from eventclip_ros.spec.model import Tap
 
 _REMEMBERED_TEXTS = 10_000
 
 
 def _identity(folder: Path, runtime: Runtime) -> str:
-    """Differs whenever features could: by the files, the architecture or the runtime."""
+    """Differs whenever features could: by the files, the runtime, torch or this package."""
     files = [
         (f.name, f.stat().st_size, f.stat().st_mtime_ns)
         for f in folder.iterdir()
-        if f.name != CONFIG
+        if f.name != CONFIG and f.suffix
     ]
-    facts = (sorted(files), (folder / CONFIG).read_text(), str(runtime))
+    code = torch.__version__, code_hash("models")
+    facts = (sorted(files), (folder / CONFIG).read_text(), str(runtime), code)
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
@@ -80,11 +90,13 @@ class Backbone:
             ):
                 shutil.copyfile(file, folder / file.name)
         if not weights_in(folder):
-            safetensors.torch.save_model(
-                map_clip(self.folder), str(folder / "open_clip_model.safetensors")
-            )
+            weights = {
+                name: x.clone().contiguous()
+                for name, x in map_clip(self.folder).state_dict().items()
+            }
+            save_tensors(weights, folder / "open_clip_model.safetensors")
         if vit := ImageTower(self.folder).as_vit():
-            save_vit(vit, self.logit_scale, folder / PREPARED, torch.float32)
+            save_vit(detached(vit, torch.float32), self.logit_scale, folder / PREPARED)
         save_texts(self._texts, folder / TEXTS)
 
     def encode_frames(self, frames: NDArray[np.uint8], tap: Tap | None = None) -> Features:

@@ -1,27 +1,20 @@
 """Features on disk, keyed by everything that went into them."""
 
-import functools
 import hashlib
-import os
 import sqlite3
-import threading
+import zlib
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from contextlib import closing, suppress
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eventclip_ros.spec.cache import FEATURES_SHARE, cache_folder, limit_bytes, warn_of_cache
+
 _Input = TypeVar("_Input")
+_Result = TypeVar("_Result")
 Features = NDArray[np.float32]
-
-
-def cache_folder() -> Path:
-    """Where downloads are indexed and features are kept. It is safe to delete."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = Path(os.environ.get("EVENTCLIP_CACHE") or home / "eventclip")
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def content_of(planes: NDArray[np.uint8]) -> bytes:
@@ -36,23 +29,56 @@ def cached_features(
 ) -> list[Features]:
     """A vector for each input. `encode` yields batches for the inputs that are new."""
     keys = [hashlib.sha256(encoder.encode() + b"\0" + content(item)).digest() for item in inputs]
-    store = _store(cache_folder(), threading.get_ident())
-    query = "SELECT key, value FROM features WHERE key = ?"
-    found = dict(row for key in keys for row in store.execute(query, (key,)))
+    found = _attempt(_read, keys) or {}
     missing = {key: item for key, item in zip(keys, inputs, strict=True) if key not in found}
     new_keys = iter(missing)
     for batch in encode(list(missing.values())) if missing else ():
-        rows = [(next(new_keys), features.tobytes()) for features in batch]
-        with store:
-            store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows)
-        found.update(rows)
+        rows = {next(new_keys): features.tobytes() for features in batch}
+        _attempt(_write, rows)
+        found |= rows
     return [np.frombuffer(found[key], np.float32) for key in keys]
 
 
-@functools.cache
-def _store(folder: Path, _thread: int) -> sqlite3.Connection:
-    store = sqlite3.connect(folder / "features.sqlite", timeout=60)
-    store.execute("PRAGMA journal_mode = WAL")
-    store.execute("PRAGMA synchronous = NORMAL")
-    store.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)")
-    return store
+def _read(store: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+    query = "SELECT key, value FROM features WHERE key = ?"
+    rows = (row for key in keys for row in store.execute(query, (key,)))
+    # SQLite reads zeros where its last page was cut short, so each value begins with a checksum.
+    return {key: value[4:] for key, value in rows if value and value[:4] == _checksum(value[4:])}
+
+
+def _write(store: sqlite3.Connection, rows: dict[bytes, bytes]) -> None:
+    with store:
+        values = ((key, _checksum(value) + value) for key, value in rows.items())
+        store.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", values)
+        pages, free, size = (
+            store.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("page_count", "freelist_count", "page_size")
+        )
+        if (pages - free) * size > FEATURES_SHARE * limit_bytes():
+            oldest_quarter = "SELECT (3 * min(rowid) + max(rowid)) / 4 FROM features"
+            store.execute(f"DELETE FROM features WHERE rowid <= ({oldest_quarter})")
+
+
+def _checksum(value: bytes) -> bytes:
+    return zlib.crc32(value).to_bytes(4, "little")
+
+
+def _attempt(
+    action: Callable[[sqlite3.Connection, _Input], _Result], argument: _Input
+) -> _Result | None:
+    """None if the store is full, read-only or damaged. A damaged one is begun afresh."""
+    file = cache_folder() / "features.sqlite"
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(file, timeout=60)) as store:
+            store.execute("PRAGMA synchronous = OFF")
+            store.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)")
+            return action(store, argument)
+    except (OSError, sqlite3.OperationalError) as error:
+        warn_of_cache(f"{file}: {error}")
+    except sqlite3.DatabaseError as error:
+        warn_of_cache(f"{file}: {error}")
+        for part in file.parent.glob(f"{file.name}*"):
+            with suppress(OSError):
+                part.unlink()
+    return None

@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +85,10 @@ class ImageTower(nn.Module):
 @torch.no_grad()
 def encode_texts(folder: Path, runtime: Runtime, texts: Sequence[str]) -> Iterator[Features]:
     """Batches of features of unit length."""
-    tokens = tokenize(folder, texts)
-    clip = map_clip(folder)
+    with ThreadPoolExecutor(1) as meanwhile:
+        tokenizing = meanwhile.submit(tokenize, folder, texts)
+        clip = map_clip(folder)
+    tokens = tokenizing.result()
     clip.visual = None
     clip.to(runtime.device)
     for batch in tokens.split(32):

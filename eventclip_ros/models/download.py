@@ -6,14 +6,16 @@ that a tokenizer's repository does not have.
 
 import json
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
-from eventclip_ros.models.cache import cache_folder
 from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.spec.cache import cache_folder, is_whole, stand_in, warn_of_cache
 from eventclip_ros.spec.errors import ModelError
 
 CONFIG = "open_clip_config.json"
 _WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
+_SIZES = "sizes"
 _TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model", "config.json"]
 
 _log = logging.getLogger(__name__)
@@ -26,9 +28,10 @@ def weights_in(folder: Path) -> Path | None:
 def backbone_folder(backbone: str) -> Path:
     """The folder for `NAME/PRETRAINED`, or `backbone` itself if that is one."""
     name, _, pretrained = backbone.partition("/")
-    folder = cache_folder() / "backbones" / f"{name}--{pretrained}"
-    # The files are links into the hub's cache, which may have been emptied since.
-    if weights_in(folder) and all(file.exists() for file in folder.iterdir()):
+    places = [cache_folder() / "backbones" / f"{name}--{pretrained}"]
+    if stand_in.cache_info().currsize:
+        places.append(Path(stand_in().name, places[0].name))
+    if folder := next(filter(_is_intact, places), None):
         return folder
     if ((own := Path(backbone).expanduser()) / CONFIG).is_file() and weights_in(own):
         return own
@@ -41,15 +44,47 @@ def backbone_folder(backbone: str) -> Path:
             f"{CONFIG} and {_WEIGHTS[0]}.\n"
             + (f"{name} has the weights {tags}." if tags else "See open_clip.list_pretrained().")
         )
-    _download(name, pretrained, folder)
+    _log.info("Fetching %s/%s, once", name, pretrained)
+    config, files = _download(name, pretrained)
+    if damaged := [file for file in files.values() if not is_whole(file)]:
+        for file in damaged:  # The hub's client would trust them again.
+            file.resolve().unlink()
+            file.unlink(missing_ok=True)
+        config, files = _download(name, pretrained)
+    try:
+        return _link(places[0], config, files)
+    except OSError as error:
+        warn_of_cache(error)
+        return _link(Path(stand_in().name, places[0].name), config, files)
+
+
+def _is_intact(folder: Path) -> bool:
+    """Most files are links into the hub's cache, which may have been emptied or damaged since."""
+    try:
+        return (folder / _SIZES).read_text() == _sizes(folder)
+    except (OSError, ValueError):
+        return False
+
+
+def _sizes(folder: Path) -> str:
+    return repr(sorted((f.name, f.stat().st_size) for f in folder.iterdir() if f.name != _SIZES))
+
+
+def _link(folder: Path, config: str, files: Mapping[str, Path]) -> Path:
+    with draft_of(folder) as draft:
+        draft.mkdir()
+        (draft / CONFIG).write_text(config)
+        for link, target in files.items():
+            (draft / link).symlink_to(target.resolve())
+        (draft / _SIZES).write_text(_sizes(draft))
     return folder
 
 
-def _download(name: str, pretrained: str, folder: Path) -> None:
+def _download(name: str, pretrained: str) -> tuple[str, dict[str, Path]]:
+    """The text of the configuration, and the files by their names in the folder."""
     import huggingface_hub
     import open_clip
 
-    _log.info("Fetching %s/%s, once", name, pretrained)
     model = open_clip.get_model_config(name)
     source = open_clip.get_pretrained_cfg(name, pretrained)
     # Weights that were trained with QuickGELU need it, whichever name they were asked for by.
@@ -73,8 +108,4 @@ def _download(name: str, pretrained: str, folder: Path) -> None:
     files[_WEIGHTS[weights.suffix != ".safetensors"]] = weights
     preprocess = {key: source[key] for key in ("mean", "std") if key in source}
 
-    with draft_of(folder) as draft:
-        draft.mkdir()
-        (draft / CONFIG).write_text(json.dumps({"model_cfg": model, "preprocess_cfg": preprocess}))
-        for link, target in files.items():
-            (draft / link).symlink_to(target.resolve())
+    return json.dumps({"model_cfg": model, "preprocess_cfg": preprocess}), files

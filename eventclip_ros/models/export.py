@@ -8,15 +8,16 @@ import torch
 
 from eventclip_ros.models.encoder import TOWER
 from eventclip_ros.models.model import Model
-from eventclip_ros.models.tower import trainable_vit
+from eventclip_ros.models.prepared import detached
+from eventclip_ros.models.tower import replace_weights, trainable_vit
 from eventclip_ros.spec.atomic import draft_of
 
 
 def export_encoder(model: Model, file: Path) -> None:
     """The image tower: `frame`, float32 [1, 3, size, size] of levels 0 to 255, to `features`."""
-    vit = trainable_vit(model.backbone.folder)
+    vit = detached(trainable_vit(model.backbone.folder), torch.float32)
     if TOWER in model.parts:
-        vit.load_state_dict(safetensors.torch.load(model.parts[TOWER]), strict=False, assign=True)
+        replace_weights(vit, safetensors.torch.load(model.parts[TOWER]))
     frame = torch.zeros(1, 3, vit.shape.size, vit.shape.size)
     with draft_of(file) as draft, warnings.catch_warnings():
         warnings.simplefilter("ignore")

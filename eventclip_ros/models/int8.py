@@ -83,7 +83,8 @@ def safe_balances(vit: Vit) -> dict[str, Tensor]:
     hooks = [m.register_forward_hook(functools.partial(study, n)) for n, m in linears.items()]
     try:
         vit(fitted)
-    except (RuntimeError, AttributeError):  # This build of torch has no such kernels.
+    except (RuntimeError, AttributeError):  # The kernels are private to torch.
+        _log.warning("This build of torch has no int8 kernels that fit, so fp32 is used")
         return {}
     finally:
         for hook in hooks:

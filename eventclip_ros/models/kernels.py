@@ -31,7 +31,7 @@ def accelerate(vit: Vit, runtime: Runtime) -> None:
     vit.stem.grey = grey = nn.Linear(colour.in_features // 3, colour.out_features, False, "meta")
     weight = colour.weight.float().unflatten(1, (3, -1)).sum(1)
     grey.weight = nn.Parameter(weight.to(colour.weight), requires_grad=False)
-    if str(runtime) != "cpu bf16" or not onednn_has_bf16():
+    if str(runtime) != "cpu bf16" or not _can_pack():
         return
     for module in [m for m in vit.modules() if not isinstance(m, nn.Linear)]:
         if (
@@ -43,3 +43,12 @@ def accelerate(vit: Vit, runtime: Runtime) -> None:
             module.up, module.activation = _PackedLinear(module.up, gelu), None  # type: ignore[assignment]
         for name in [name for name, child in module.named_children() if type(child) is nn.Linear]:
             setattr(module, name, _PackedLinear(getattr(module, name)))
+
+
+def _can_pack() -> bool:
+    """The operations are private to torch. Where a build lacks them, the plain layers stay."""
+    try:
+        linear = nn.Linear(16, 16, dtype=torch.bfloat16)
+        return onednn_has_bf16() and _PackedLinear(linear, "tanh")(linear.weight).shape == (16, 16)
+    except (AttributeError, RuntimeError, TypeError):
+        return False

@@ -1,5 +1,6 @@
 """A tower as a converted `Vit` on disk, which loads without open_clip."""
 
+import errno
 import json
 from pathlib import Path
 
@@ -15,23 +16,37 @@ PREPARED = "image_tower.safetensors"
 TEXTS = "texts.safetensors"
 
 
-def save_vit(vit: Vit, logit_scale: float, file: Path, dtype: torch.dtype) -> None:
-    facts = {"shape": vit.shape.model_dump_json(), "logit_scale": json.dumps(logit_scale)}
+def save_tensors(
+    tensors: dict[str, Tensor], file: Path, facts: dict[str, str] | None = None
+) -> None:
     with draft_of(file) as draft:
-        tensors = {name: x.to(dtype, copy=True) for name, x in vit.state_dict().items()}
-        safetensors.torch.save_file(tensors, draft, facts)
+        try:
+            safetensors.torch.save_file(tensors, draft, facts)
+        except safetensors.SafetensorError as error:  # This is how it reports a full disk.
+            raise OSError(errno.EIO, str(error)) from error
+
+
+def detached(vit: Vit, dtype: torch.dtype) -> Vit:
+    """With weights of its own, since a mapped file's pages count towards a process for good."""
+    tensors = {name: x.to(dtype, copy=True) for name, x in vit.state_dict().items()}
+    vit.load_state_dict(tensors, assign=True)
+    return vit.eval().requires_grad_(False)
+
+
+def save_vit(vit: Vit, logit_scale: float, file: Path) -> None:
+    facts = {"shape": vit.shape.model_dump_json(), "logit_scale": json.dumps(logit_scale)}
+    save_tensors(vit.state_dict(), file, facts)
 
 
 def read_vit(file: Path, dtype: torch.dtype) -> tuple[Vit, float]:
     """The tower and its logit scale."""
     with safetensors.safe_open(file, "pt") as stored:
         facts = stored.metadata()
-        # Copies, since the pages of a mapped file would count towards the process for good.
-        tensors = {name: stored.get_tensor(name).to(dtype, copy=True) for name in stored.keys()}  # noqa: SIM118
+    tensors = safetensors.torch.load_file(file)
     with torch.device("meta"):
         vit = Vit(VitShape.model_validate_json(facts["shape"]))
     vit.load_state_dict(tensors, assign=True)
-    return vit.eval().requires_grad_(False), json.loads(facts["logit_scale"])
+    return detached(vit, dtype), json.loads(facts["logit_scale"])
 
 
 def read_texts(file: Path) -> dict[str, Tensor]:
@@ -45,4 +60,4 @@ def read_texts(file: Path) -> dict[str, Tensor]:
 
 def save_texts(features: dict[str, Tensor], file: Path) -> None:
     tensors = {"features": torch.stack(list(features.values()))}
-    safetensors.torch.save_file(tensors, file, {"texts": json.dumps(list(features))})
+    save_tensors(tensors, file, {"texts": json.dumps(list(features))})

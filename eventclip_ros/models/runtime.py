@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import logging
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,9 @@ _DTYPES = {
     "bf16": torch.bfloat16,
     "fp16": torch.float16,
 }
+
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,11 @@ class Runtime:
     def choose(cls, device: str = "auto", precision: Precision = "auto") -> "Runtime":
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"
+            if device == "cuda" and (cause := _why_unusable(torch.device(device))):
+                _log.warning("Taking the CPU, since torch %s %s", torch.__version__, cause)
+                device = "cpu"
         chosen = torch.device(device)
-        if chosen.type == "cuda" and (chosen.index or 0) >= (gpus := torch.cuda.device_count()):
-            cause = f"sees {gpus} CUDA devices" if torch.version.cuda else "is built without CUDA"
+        if chosen.type == "cuda" and (cause := _why_unusable(chosen)):
             raise ModelError(
                 f"device: {device} was asked for, but torch {torch.__version__} in "
                 f"{sys.executable} {cause}.\nInstall the torch build for this GPU and its driver "
@@ -56,6 +62,17 @@ class Runtime:
         return cls(chosen, precision)
 
 
+def _why_unusable(gpu: torch.device) -> str:
+    """torch counts a GPU as available even if it has no kernels for it. Only running one tells."""
+    if (gpu.index or 0) >= (gpus := torch.cuda.device_count()):
+        return f"sees {gpus} CUDA devices" if torch.version.cuda else "is built without CUDA"
+    try:
+        torch.ones(1, device=gpu).add(1).item()
+    except RuntimeError as error:
+        return f"cannot run on this GPU ({str(error).strip().splitlines()[0]})"
+    return ""
+
+
 def _fastest_on_this_cpu() -> Precision:
     """By what is in the hardware. torch also emulates bf16, more slowly than fp32."""
     flags = set(Path("/proc/cpuinfo").read_text().split())
@@ -65,7 +82,9 @@ def _fastest_on_this_cpu() -> Precision:
 
 
 def onednn_has_bf16() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    """The question is private to torch, so a build may not know it."""
+    supported = getattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: False)
+    return torch.backends.mkldnn.is_available() and supported()
 
 
 def give_back_memory() -> None:

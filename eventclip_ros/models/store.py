@@ -83,15 +83,28 @@ def load_model(
 
 
 def save_model(
-    model: Model, folder: Path, *, pack: bool = False, notes: Parts | None = None
+    model: Model,
+    folder: Path,
+    *,
+    pack: bool = False,
+    notes: Parts | None = None,
+    replacing: bytes | None = None,
 ) -> None:
-    """Write a folder, whole or not at all, with `notes` for people. Packed models stay packed."""
-    check_replaceable(folder)
+    """Write a folder, whole or not at all, with `notes` for people. Packed models stay packed.
+
+    `replacing` is what `check_replaceable` found there when the work began.
+    """
+
+    def check() -> None:
+        if check_replaceable(folder) not in (b"", replacing) and replacing is not None:
+            raise ModelError(f"out: another model has been written to {folder} meanwhile")
+
+    check()
     spec, source = model.spec, model.backbone.folder
     fingerprint = (
         spec.backbone_fingerprint if isinstance(spec, FolderSpec) else model.backbone.fingerprint
     )
-    with draft_of(folder) as draft:
+    with draft_of(folder, check) as draft:
         draft.mkdir()
         if model.developer:
             (draft / WEIGHTS).write_bytes(model.developer.weights)

@@ -1,11 +1,9 @@
-"""Texts to tokens, in a short-lived child process.
+"""Texts to tokens. Run as a program, this takes texts as JSON and writes their tokens as `.npy`."""
 
-Loading a large tokenizer holds the GIL for over a second, which would silence a running node's
-heartbeat, and takes hundreds of megabytes that are never given back.
-"""
-
-import os
-import tempfile
+import io
+import json
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,25 +11,30 @@ import numpy as np
 import open_clip
 import torch
 
+from eventclip_ros.models.download import CONFIG
 from eventclip_ros.spec.errors import ModelError
 
 
 def tokenize(folder: Path, texts: Sequence[str]) -> torch.Tensor:
-    """Tokens [N, context length] from the tokenizer of the backbone in `folder`."""
-    with tempfile.TemporaryFile() as file:
-        if (child := os.fork()) == 0:
-            status = 1
-            try:
-                torch.set_num_threads(1)  # The parent's thread pool does not exist here.
-                np.save(file, open_clip.get_tokenizer(f"local-dir:{folder}")(list(texts)).numpy())
-                status = 0
-            except Exception as error:
-                file.write(str(error).strip().partition("\n")[0].encode())
-            finally:
-                file.flush()
-                os._exit(status)
-        failed = os.waitpid(child, 0)[1]
-        file.seek(0)
-        if failed:
-            raise ModelError(f"the tokenizer in {folder} cannot be loaded: {file.read().decode()}")
-        return torch.from_numpy(np.load(file))
+    """Tokens [N, context length] from the tokenizer of the backbone in `folder`.
+
+    Loading one of Hugging Face's holds the GIL for over a second, which would silence a running
+    node's heartbeat, and takes hundreds of megabytes for good. So it gets a process of its own.
+    """
+    if "hf_tokenizer_name" not in (folder / CONFIG).read_text():
+        return _tokenize_here(folder, texts)
+    command = [sys.executable, "-m", __name__, str(folder)]
+    child = subprocess.run(command, input=json.dumps(list(texts)).encode(), capture_output=True)
+    if child.returncode:
+        cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ModelError(f"the tokenizer in {folder} cannot be loaded: {cause}")
+    return torch.from_numpy(np.load(io.BytesIO(child.stdout)))
+
+
+def _tokenize_here(folder: Path, texts: Sequence[str]) -> torch.Tensor:
+    return open_clip.get_tokenizer(f"local-dir:{folder}")(list(texts))
+
+
+if __name__ == "__main__":
+    np.save(result := io.BytesIO(), _tokenize_here(Path(sys.argv[1]), json.load(sys.stdin)).numpy())
+    sys.stdout.buffer.write(result.getvalue())

@@ -1,6 +1,8 @@
 """A backbone's image tower, ready to run."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import safetensors.torch
@@ -8,14 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eventclip_ros.models.cache import cache_folder
 from eventclip_ros.models.cuda_graph import GraphedTower
 from eventclip_ros.models.int8 import quantise, safe_balances
 from eventclip_ros.models.kernels import accelerate
-from eventclip_ros.models.prepared import PREPARED, read_vit, save_vit
+from eventclip_ros.models.prepared import PREPARED, detached, read_vit, save_tensors, save_vit
 from eventclip_ros.models.runtime import Runtime, give_back_memory
 from eventclip_ros.models.vit import Vit
-from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.spec.cache import cache_folder, is_whole, trim_cache, warn_of_cache
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.model import Tap
 
@@ -85,23 +86,47 @@ def load_tower(
     """Unless it came converted, the first call converts the tower, and keeps that in the cache."""
     cached = cache_folder() / "towers" / f"{identity}.safetensors"
     file = folder / PREPARED if (folder / PREPARED).exists() else cached
-    if not file.exists():
+    if is_whole(file):
+        vit, logit_scale = read_vit(file, runtime.dtype)
+        with suppress(OSError):
+            os.utime(cached)  # The cache gives up first what was used longest ago.
+    else:
         from eventclip_ros.models.clip import ImageTower
 
         own = ImageTower(folder)
         if (converted := own.as_vit()) is None:
             return Tower(own, runtime, own.size, own.logit_scale)
-        save_vit(converted, own.logit_scale, file, runtime.dtype)
+        vit, logit_scale = detached(converted, runtime.dtype), own.logit_scale
         del own, converted
-
-    vit, logit_scale = read_vit(file, runtime.dtype)
-    balances = cached.with_suffix(".int8")
-    if runtime.precision == "int8" and not balances.exists():
-        with draft_of(balances) as draft:
-            safetensors.torch.save_file(safe_balances(vit), draft)
-    vit.load_state_dict(changes or {}, strict=False)
-    if runtime.precision == "int8":
-        quantise(vit, safetensors.torch.load_file(balances))
+        _keep(lambda: save_vit(vit, logit_scale, cached))
+    balances = (
+        _balances(vit, cached.with_stem(f"{identity}-int8")) if runtime.precision == "int8" else {}
+    )
+    replace_weights(vit, changes or {})
+    quantise(vit, balances)
     tower = Tower(vit, runtime, vit.shape.size, logit_scale)
     give_back_memory()
     return tower
+
+
+def replace_weights(vit: Vit, changes: Mapping[str, Tensor]) -> None:
+    """A weight that the tower has no place for would otherwise vanish silently."""
+    if unknown := sorted(changes.keys() - vit.state_dict().keys()):
+        raise ModelError(f"model: the tower has no place for {', '.join(unknown):.200}")
+    vit.load_state_dict(changes, strict=False)
+
+
+def _balances(vit: Vit, file: Path) -> dict[str, Tensor]:
+    if is_whole(file):
+        return safetensors.torch.load(file.read_bytes())
+    balances = safe_balances(vit)
+    _keep(lambda: save_tensors(balances, file))
+    return balances
+
+
+def _keep(save: Callable[[], None]) -> None:
+    try:
+        save()
+    except OSError as error:
+        warn_of_cache(error)
+    trim_cache()

@@ -3,48 +3,57 @@
 import importlib
 import time
 from collections.abc import Callable
+from typing import Any
 
 from event_camera_msgs.msg import EventPacket
 from rclpy.node import Node
 
+from eventclip_ros.events.backlog import Backlog
 from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk
-from eventclip_ros.events.packet import EVENT_PACKET, EVENT_TYPES, parse_packet
+from eventclip_ros.events.packet import EVENT_PACKET, EVENT_TYPES, Packet, parse_packet
 from eventclip_ros.nodes.base import take
 from eventclip_ros.nodes.messages import PACKETS
 from eventclip_ros.spec.errors import EventClipError
 
 # The longest that one callback drains the queue before the node's timers get their turn.
 _TURN_S = 0.02
-_PATIENCE_S = 2.0
+PATIENCE_S = 2.0
 
 
 class Camera:
-    """Receives packets as bytes, of whichever type is published, and hands over their events."""
+    """Receives packets as bytes, of whichever type is published, and hands over their events.
+
+    `on_chunk` gets None for a packet that gives no time, such as an empty one.
+    """
 
     def __init__(
-        self, node: Node, topic: str, on_chunk: Callable[[Chunk], None], *, max_backlog_s: float
+        self,
+        node: Node,
+        topic: str,
+        on_chunk: Callable[[Chunk | None], None],
+        *,
+        max_backlog_s: float,
     ) -> None:
         self._node = node
         self._on_chunk = on_chunk
-        self._max_backlog_ns = max_backlog_s * 1e9
+        self._backlog, self._max_backlog_s = Backlog(), max_backlog_s
         self._type = EVENT_PACKET
         self._subscription = node.create_subscription(
             EventPacket, topic, self._receive, PACKETS, raw=True
         )
         self._refusal = ""
-        self._started_s = time.monotonic()
-        self._heard_s: float | None = None
+        self._heard_s = time.monotonic()
         self.topic: str = self._subscription.topic_name
         self.decoder = PacketDecoder()
 
-    @property
-    def silent_s(self) -> float | None:
-        return None if self._heard_s is None else time.monotonic() - self._heard_s
+    def drivers(self) -> list[str]:
+        """The full names of the nodes that publish the topic."""
+        return [node_name(info) for info in self._node.get_publishers_info_by_topic(self.topic)]
 
     def explain_silence(self) -> str | None:
         """If nothing has come for a while, follow the publisher's type, or else say what exists."""
-        if time.monotonic() - (self._heard_s or self._started_s) < _PATIENCE_S:
+        if time.monotonic() - self._heard_s < PATIENCE_S:
             return None
         published = {
             info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)
@@ -96,21 +105,32 @@ class Camera:
         return None
 
     def _receive(self, message: bytes) -> None:
-        self._decode(message, late=False)
+        self._hear(message, late=False)
         # Taking the backlog directly spares the executor's overhead, and gives each packet's age.
         until_s = time.monotonic() + _TURN_S
-        while time.monotonic() < until_s and (taken := take(self._subscription)):
-            received_ns = taken[1]["received_timestamp"]  # 0 where the middleware has none.
-            self._decode(taken[0], late=0 < received_ns < time.time_ns() - self._max_backlog_ns)
+        while time.monotonic() < until_s:
+            if not (taken := take(self._subscription)):
+                self._backlog.ran_empty()
+                break
+            waited_s = self._backlog.waited_s(taken[1]["source_timestamp"], time.time_ns())
+            self._hear(taken[0], late=waited_s > self._max_backlog_s)
 
-    def _decode(self, message: bytes, *, late: bool) -> None:
+    def _hear(self, message: bytes, *, late: bool) -> None:
         try:
             packet = parse_packet(message, self._type)
             if late:
                 self.decoder.drop(packet)
-            elif chunk := self.decoder.decode(packet):
-                self._on_chunk(chunk)
+            else:
+                self.use(packet)
                 self._heard_s = time.monotonic()
         except EventClipError as error:
             self._refusal = f": {error}"
             self._node.get_logger().warning(f"Skipping a packet: {error}", throttle_duration_sec=5)
+
+    def use(self, packet: Packet) -> None:
+        self._on_chunk(self.decoder.decode(packet))
+
+
+def node_name(endpoint: Any) -> str:
+    """Of a publisher or subscription that the graph reports."""
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"

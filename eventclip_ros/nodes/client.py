@@ -74,10 +74,14 @@ class Client:
         if not self.wait(self.camera(topic).get_subscription_count, timeout_s):
             return False
         self.wait(lambda: False, 0.3)  # Names are discovered after the match, and both ends match.
-        for listener in self.node.get_subscriptions_info_by_topic(self.camera(topic).topic_name):
-            if listener.node_name == "windower":
-                self._wait_for_pipeline(listener.node_namespace)
+        for namespace in self.windowers_on(topic):
+            self._wait_for_pipeline(namespace)
         return True
+
+    def windowers_on(self, topic: str) -> list[str]:
+        """Their namespaces."""
+        listeners = self.node.get_subscriptions_info_by_topic(self.camera(topic).topic_name)
+        return [info.node_namespace for info in listeners if info.node_name == "windower"]
 
     def _wait_for_pipeline(self, namespace: str) -> None:
         """The nodes start in any order, and each two find each other in their own time."""

@@ -1,8 +1,6 @@
 """The `label_publisher` node: scores and heartbeats in, what behaviours need out."""
 
 import time
-from collections.abc import Callable
-from typing import Any
 
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
@@ -19,9 +17,8 @@ from eventclip_ros.nodes.messages import (
     scores_message,
     scores_of,
 )
-from eventclip_ros.nodes.parameters import declare
+from eventclip_ros.nodes.parameters import declare, warn_of_unused_sections
 from eventclip_ros.pipeline.labeler import Decision, Labeler
-from eventclip_ros.spec.base import Spec
 from eventclip_ros.spec.settings import LabelSettings
 from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
 
@@ -35,6 +32,7 @@ class LabelPublisherNode(PipelineNode):
     def __init__(self) -> None:
         super().__init__("label_publisher")
         self._stage = Labeler(declare(self, LabelSettings), time.monotonic())
+        warn_of_unused_sections(self)
         self._decision: Decision | None = None
         self._newest = Scores(0, "", ())
         self._label_age_ms = 0.0
@@ -45,8 +43,8 @@ class LabelPublisherNode(PipelineNode):
         self._label = self.create_publisher(String, "label", LATCHED)
         self._state = self.create_publisher(String, "state", LATCHED)
         self._overlay = self.create_publisher(Image, "overlay", 2)
-        self._listen("windower/status", WindowerStatus, self._stage.hear_windower)
-        self._listen("recognizer/status", RecognizerStatus, self._stage.hear_recognizer)
+        self.listen("windower/status", "windower", WindowerStatus, self._hear_windower)
+        self.listen("recognizer/status", "recognizer", RecognizerStatus, self._hear_recognizer)
         self.create_subscription(LabelInfo, "label_info", self._hear_model, LATCHED)
         self.create_subscription(Classification, "scores", self._hear_scores, 10)
         self.every(_WATCH_S, self._watch)
@@ -54,11 +52,14 @@ class LabelPublisherNode(PipelineNode):
     def finish(self) -> None:
         self._publish(Decision(State.STALE, reason="the label publisher has stopped"))
 
-    def _listen(self, topic: str, status: type[Spec], hear: Callable[[Any, float], None]) -> None:
-        def receive(message: String) -> None:
-            hear(status.model_validate_json(message.data), time.monotonic())
+    def meet_stranger(self, sender: str, reason: str) -> None:
+        self._stage.hear_stranger(sender, reason)
 
-        self.create_subscription(String, topic, receive, 10)
+    def _hear_windower(self, status: WindowerStatus) -> None:
+        self._stage.hear_windower(status, time.monotonic())
+
+    def _hear_recognizer(self, status: RecognizerStatus) -> None:
+        self._stage.hear_recognizer(status, time.monotonic())
 
     def _hear_model(self, message: LabelInfo) -> None:
         self._stage.hear_model(threshold=message.threshold)

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from typing import NoReturn
 
@@ -16,6 +17,8 @@ _CLASSES = {
     "label_publisher": "LabelPublisherNode",
 }
 _GRACE_S = 0.8
+SUPERVISOR = "EVENTCLIP_SUPERVISOR"
+"""Holds the id of the process that a node must not outlive."""
 
 
 def run_node(name: str) -> NoReturn:
@@ -29,6 +32,8 @@ def run_node(name: str) -> NoReturn:
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
+    if supervisor := os.environ.pop(SUPERVISOR, ""):
+        threading.Thread(target=_end_with, args=(int(supervisor),), daemon=True).start()
     if name == "recognizer":
         # A skipped window costs little, and a lost packet much. Idle threads must not spin, either.
         os.nice(5)
@@ -48,6 +53,13 @@ def run_node(name: str) -> NoReturn:
     sys.stderr.flush()
     # A thread may be inside torch, which aborts if the interpreter is torn down around it.
     os._exit(status)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its children, so they watch for its end."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def windower() -> NoReturn:

@@ -1,7 +1,6 @@
 """Between the stages' plain types and ROS messages."""
 
 import array
-import json
 import zlib
 from dataclasses import fields
 
@@ -10,12 +9,15 @@ from builtin_interfaces.msg import Time
 from PIL import Image as Picture
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from vision_msgs.msg import Classification, LabelInfo, ObjectHypothesis, VisionClass
 
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.pipeline.window import Window
+from eventclip_ros.spec.base import Spec
+from eventclip_ros.spec.errors import ReleaseError
 from eventclip_ros.spec.model import ModelSpec
+from eventclip_ros.spec.status import from_text, to_text
 
 # Best effort matches a driver of either reliability. The depth rides out a busy moment.
 PACKETS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -41,22 +43,31 @@ def octets(data: bytes | memoryview) -> "array.array[int]":
     return array.array("B", bytes(data))
 
 
+def text_message(private: Spec) -> String:
+    return String(data=to_text(private.model_dump(mode="json")))
+
+
 def window_message(window: Window) -> CompressedImage:
     """The planes as bytes, with the rest as JSON in `format`."""
     facts = {name: getattr(window, name) for name in _IN_TEXT}
     data, zipped = window.planes.tobytes(), window.planes.size > _MOST_PLAIN_BYTES
     return CompressedImage(
         header=header(window.stamp_ns, window.frame_id),
-        format=json.dumps({"shape": window.planes.shape, "zipped": zipped, **facts}),
+        format=to_text({"shape": window.planes.shape, "zipped": zipped, **facts}),
         data=octets(zlib.compress(data, 1) if zipped else data),
     )
 
 
 def window_of(message: CompressedImage) -> Window:
-    facts = json.loads(message.format)
-    data = zlib.decompress(message.data) if facts.pop("zipped") else message.data
-    planes = np.frombuffer(data, np.uint8).reshape(facts.pop("shape"))
-    return Window(planes, stamp_ns=stamp_ns_of(message), frame_id=message.header.frame_id, **facts)
+    facts = from_text(message.format, "windower")
+    try:
+        data = zlib.decompress(message.data) if facts.pop("zipped") else message.data
+        planes = np.frombuffer(data, np.uint8).reshape(facts.pop("shape"))
+        return Window(
+            planes, stamp_ns=stamp_ns_of(message), frame_id=message.header.frame_id, **facts
+        )
+    except (KeyError, TypeError, ValueError, zlib.error) as error:
+        raise ReleaseError("windower") from error
 
 
 def scores_message(scores: Scores) -> Classification:

@@ -1,34 +1,39 @@
-"""From launch arguments to the nodes' parameter files, for `ros2 launch` and `eventclip run`."""
+"""From launch arguments to the nodes' parameter files, for `ros2 launch` and `eventclip run`.
+
+A binary ROS runs launch files on the system's Python, so this needs the standard library alone.
+The nodes check the values.
+"""
 
 import json
+import re
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import Field
-
-from eventclip_ros.spec.base import Spec
 from eventclip_ros.spec.errors import SettingError
-from eventclip_ros.spec.settings import NAMESPACE, NODE_SETTINGS, RecognizerSettings
 
 RESPAWN_DELAY_S = 1.0
+NODES = ("windower", "recognizer", "label_publisher")
 
 
-class LaunchArguments(Spec):
+def _argument(description: str, *nodes: str, default: Any = "") -> Any:
+    """`nodes` have a parameter of the argument's name."""
+    return field(default=default, metadata={"description": description, "nodes": nodes})
+
+
+@dataclass(frozen=True)
+class LaunchArguments:
     """An empty argument leaves the choice to `params_file`, and then to the node's default."""
 
-    labels: str = Field(default="", description="What to tell apart, comma-separated.")
-    model: str = Field(default="", description="A preset, or a model's folder.")
-    backbone: str = Field(default="", description="Any open_clip model, as NAME/PRETRAINED.")
-    events_topic: str = Field(default="", description="The camera's topic (/event_camera/events).")
-    rgb_topic: str = Field(default="", description="A conventional camera's topic, to fuse with.")
-    device: str = Field(default="", description="auto, cpu, cuda or cuda:N.")
-    namespace: str = Field(
-        default=NAMESPACE,
-        pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*/?)*$",
-        description="Where the nodes and their topics live.",
-    )
-    params_file: str = Field(default="", description="A YAML file with any other parameters.")
-    use_sim_time: bool = Field(default=False, description="Follow /clock.")
+    labels: str = _argument("What to tell apart, comma-separated.", "recognizer")
+    model: str = _argument("A preset, or a model's folder.", "recognizer")
+    backbone: str = _argument("Any open_clip model, as NAME/PRETRAINED.", "recognizer")
+    events_topic: str = _argument("The camera's topic (/event_camera/events).", "windower")
+    rgb_topic: str = _argument("A conventional camera's topic, to fuse with.", "recognizer")
+    device: str = _argument("auto, cpu, cuda or cuda:N.", "recognizer")
+    namespace: str = _argument("Where the nodes and their topics live.", default="eventclip")
+    params_file: str = _argument("A YAML file with any other parameters.")
+    use_sim_time: bool = _argument("Follow /clock.", *NODES, default=False)
 
 
 class NodePlan(NamedTuple):
@@ -39,25 +44,31 @@ class NodePlan(NamedTuple):
     params_files: list[Path]
 
 
+def full_namespace(namespace: str) -> str:
+    """With a slash before it, and none after it unless it is the root."""
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
+        raise SettingError(f"namespace: {namespace!r} is no ROS name")
+    return "/" + namespace.strip("/")
+
+
 def plan_nodes(arguments: LaunchArguments, scratch: Path) -> list[NodePlan]:
-    """Check the arguments, and write them into `scratch`, which must last as long as the nodes."""
+    """Write the arguments into `scratch`, which must last as long as the nodes."""
     users_files = [Path(arguments.params_file).expanduser()] if arguments.params_file else []
     if users_files and not users_files[0].is_file():
         raise SettingError(f"params_file: {users_files[0]} is not a file")
-    namespace = "/" + arguments.namespace.strip("/")
-    given = {**dict(arguments), "changes_file": str(scratch / "changes.json")}
-    plans = []
-    for name, settings_class in NODE_SETTINGS.items():
-        values: dict[str, Any] = {
-            k: v for k, v in given.items() if v and k in settings_class.model_fields
-        }
-        if isinstance(settings := settings_class.parse(values), RecognizerSettings):
-            settings.model_spec()
-        if arguments.use_sim_time:
-            values["use_sim_time"] = True
-        # JSON is YAML with all text quoted, so that a label such as `on` or `7` stays text.
-        section = {f"{namespace.rstrip('/')}/{name}": {"ros__parameters": values}}
-        own_file = scratch / f"{name}.yaml"
-        own_file.write_text(json.dumps(section, ensure_ascii=False), encoding="utf-8")
-        plans.append(NodePlan(name, namespace, users_files + [own_file] * bool(values)))
+    namespace, plans = full_namespace(arguments.namespace), []
+    for name in NODES:
+        own = (
+            argument.name for argument in fields(arguments) if name in argument.metadata["nodes"]
+        )
+        values = {key: value for key in own if (value := getattr(arguments, key))}
+        if name == "recognizer":
+            values["changes_file"] = str(scratch / "changes.json")
+        files = list(users_files)
+        if values:
+            files.append(scratch / f"{name}.yaml")
+            # JSON is YAML with all text quoted, so that a label such as `on` or `7` stays text.
+            section = {f"{namespace.rstrip('/')}/{name}": {"ros__parameters": values}}
+            files[-1].write_text(json.dumps(section, ensure_ascii=False), encoding="utf-8")
+        plans.append(NodePlan(name, namespace, files))
     return plans

@@ -3,10 +3,11 @@
 import json
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNodeMixin, TransitionCallbackReturn
 from rclpy.parameter import Parameter
@@ -15,12 +16,13 @@ from std_msgs.msg import String
 from vision_msgs.msg import Classification, LabelInfo
 
 from eventclip_ros.frames.overlay import as_image
-from eventclip_ros.nodes.base import OK, WARN, Health, PipelineNode, Rates, take
+from eventclip_ros.nodes.base import OK, WARN, Health, PipelineNode, Rates
 from eventclip_ros.nodes.messages import (
     LATCHED,
     image_message,
     label_info_message,
     scores_message,
+    text_message,
     window_of,
 )
 from eventclip_ros.nodes.parameters import declare
@@ -28,6 +30,7 @@ from eventclip_ros.nodes.worker import NewestWorker
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.spec.cache import is_whole
 from eventclip_ros.spec.settings import LIVE, RecognizerSettings, to_ros
 from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
 
@@ -47,12 +50,13 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
     def __init__(self) -> None:
         PipelineNode.__init__(self, "recognizer")
         LifecycleNodeMixin.__init__(self)
+        _refuse_invalid_transitions(self)
         self._settings = declare(self, RecognizerSettings)
-        if self._settings.changes_file and (file := Path(self._settings.changes_file)).exists():
+        if self._settings.changes_file and is_whole(file := Path(self._settings.changes_file)):
             self._settings = self._settings.changed(**json.loads(file.read_text()))
         self._settings.model_spec()  # Refuses a wrong name now, not after importing torch.
         self._stage: Recognizer | None = None
-        self._active = self._mirroring = False
+        self._active = self._mirroring = self._awaiting = False
         self._announcing = threading.Lock()
         self._totals = {"results": 0, "skipped_windows": 0}
         self._rates = Rates()
@@ -101,6 +105,12 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
 
     def _tend(self) -> None:
         self._worker.raise_failure()
+        if not self._awaiting:  # The parameters or the lifecycle are in the midst of a change.
+            self._finish_starting()
+            self._mirror_settings()
+        self._beat()
+
+    def _finish_starting(self) -> None:
         if self._starting and self._starting.done():
             self._starting.result()  # Raises what kept the model from loading.
             self._starting = None
@@ -110,14 +120,12 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
             ):
                 if self._state_machine.current_state[1] == state:
                     trigger()
-        self._mirror_settings()
-        self._beat()
 
     def _beat(self) -> None:
         linked = self.count_publishers(self._windows.topic_name) > 0
         sees_rgb = bool(self._rgb and self._rgb.sees)
         status = RecognizerStatus(ready=self._active and linked, sees_rgb=sees_rgb)
-        self._heartbeats.publish(String(data=status.model_dump_json()))
+        self._heartbeats.publish(text_message(status))
 
     def _mirror_settings(self) -> None:
         """Keep the parameters true after a respawn, or when a model brought its own labels."""
@@ -138,12 +146,9 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         return SetParametersResult(successful=True)
 
     def _await(self, loading: Future[None]) -> BaseException | None:
-        # The executor is waiting for this callback, so keep the old model going from here.
-        # rclpy's multi-threaded executor would spin on a whole core instead.
-        while not wait([loading], timeout=HEARTBEAT_S / 2).done:
-            self._beat()
-            if taken := take(self._windows):
-                self._receive(taken[0])
+        self._awaiting = True
+        self.serve_until(loading)
+        self._awaiting = False
         if error := loading.exception():
             self.get_logger().warning(f"Refused: {error}")
         return error
@@ -168,15 +173,16 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
     def _announce(self) -> None:
         if self._active and self._stage:
             spec, runtime = self._stage.model.spec, self._stage.model.backbone.runtime
-            self._framing.publish(String(data=spec.framing.model_dump_json()))
+            self._framing.publish(text_message(spec.framing))
             self._label_info.publish(label_info_message(spec))
             names = ", ".join(spec.labels[:20]) + ", ..." * (len(spec.labels) > 20)
             self.get_logger().info(f"Ready: {spec.backbone} on {runtime}, for {names}")
 
     def _receive(self, message: CompressedImage) -> None:
         if self._active:
-            window = window_of(message)
-            self._worker.offer((window, self._rgb.partner(window) if self._rgb else None))
+            with self.reading_from("windower"):
+                window = window_of(message)
+                self._worker.offer((window, self._rgb.partner(window) if self._rgb else None))
 
     def _receive_still(self, picture: Picture) -> None:
         if self._active:
@@ -218,8 +224,25 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
             trouble, more = self._rgb.health(blinded=stage.blinded)
             values |= more
             if trouble:
-                self.get_logger().warning(trouble, throttle_duration_sec=30)
+                if self._rgb.is_due:
+                    self.get_logger().warning(trouble, throttle_duration_sec=30)
                 return Health(WARN, trouble, values)
         if rates["skipped_windows"] and self._model_ms > 1000 / _SLOW_HZ:
             return Health(WARN, "the model is slow here: try model:=fast, or a GPU", values)
         return Health(OK, "ready", values)
+
+
+def _refuse_invalid_transitions(node: RecognizerNode) -> None:
+    """Asked for one by its number, rclpy raises out of the executor, which would end the node."""
+    (service,) = (service for service in node.services if service.srv_type is ChangeState)
+    change = service.callback
+
+    def answer(request: Any, response: Any) -> Any:
+        try:
+            return change(request, response)
+        except RuntimeError as error:
+            node.get_logger().warning(f"Refused transition {request.transition.id}: {error}")
+            response.success = False
+            return response
+
+    service.callback = answer

@@ -1,6 +1,5 @@
 """A running pipeline, as another program sees it."""
 
-import time
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters, SetParameters
@@ -8,18 +7,15 @@ from rclpy.expand_topic_name import expand_topic_name
 from rclpy.parameter import Parameter, parameter_value_to_python
 from vision_msgs.msg import LabelInfo
 
-from eventclip_ros.events.events import Chunk
-from eventclip_ros.nodes.camera import Camera
 from eventclip_ros.nodes.client import Client
 from eventclip_ros.nodes.messages import LATCHED
-from eventclip_ros.recordings.recording import Picture
+from eventclip_ros.nodes.plan import full_namespace
 from eventclip_ros.spec.errors import NodeError
 from eventclip_ros.spec.settings import NODE_SETTINGS
 
 DISCOVERY_S = 4.0
 _CHANGE_S = 20.0
 _LOAD_S = 600.0
-_PICTURE_EVERY_NS = 200_000_000
 
 
 class Remote:
@@ -30,9 +26,8 @@ class Remote:
         self.namespace = f"/{namespace.strip('/')}".rstrip("/")
         self._label_info = client.collect(LabelInfo, f"{self.namespace}/label_info", LATCHED)
 
-    def resolve(self, topic: str) -> str:
-        """A topic's full name, as the windower reads it."""
-        return str(expand_topic_name(topic, "windower", self.namespace or "/"))
+    def resolve(self, topic: str, node: str = "windower") -> str:
+        return resolve(topic, node, self.namespace)
 
     def runs(self, node: str, timeout_s: float = DISCOVERY_S) -> bool:
         names = self._client.node.get_node_names_and_namespaces
@@ -80,34 +75,6 @@ class Remote:
             self._client.node.destroy_client(service)
 
 
-def record(
-    client: Client, topic: str, seconds: float, rgb_topic: str = ""
-) -> tuple[list[Chunk], list[Picture]]:
-    """The cameras' events and pictures for some seconds, counted from the first packet."""
-    chunks: list[Chunk] = []
-    pictures: list[Picture] = []
-    late_ns: list[int] = []
-
-    def keep(picture: Picture) -> None:
-        if not pictures or picture.arrived_ns - pictures[-1].arrived_ns > _PICTURE_EVERY_NS:
-            pictures.append(picture)
-
-    def hear(chunk: Chunk) -> None:
-        chunks.append(chunk)
-        late_ns.append(time.time_ns() - chunk.stamp_ns)
-
-    if rgb_topic:
-        from eventclip_ros.nodes.rgb_camera import RgbCamera
-
-        rgb = RgbCamera(client.node, rgb_topic, keep)
-        if not client.wait(lambda: rgb.tend() is None, 2 * DISCOVERY_S):
-            raise NodeError(f"no RGB: {rgb.tend()}.\nGive --no-rgb to teach events alone.")
-    camera = Camera(client.node, topic, hear, max_backlog_s=seconds)
-    if silence := camera.await_packets(lambda: client.wait(lambda: chunks, DISCOVERY_S)):
-        raise NodeError(f"no events: {silence}")
-    client.wait(lambda: False, seconds)
-    camera.close()
-    if rgb_topic:
-        rgb.close()
-    least_ns = min(late_ns)
-    return chunks, [p._replace(arrived_ns=p.arrived_ns - least_ns) for p in pictures]
+def resolve(topic: str, node: str, namespace: str) -> str:
+    """A topic's full name, as that node reads it."""
+    return str(expand_topic_name(topic, node, full_namespace(namespace)))

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable
 
-from std_msgs.msg import String
-
+from eventclip_ros.frames.photo import crop_photo
 from eventclip_ros.nodes.base import PipelineNode
 from eventclip_ros.nodes.rgb_camera import RgbCamera
 from eventclip_ros.pipeline.pairing import Pairer
@@ -29,12 +28,19 @@ class RgbFeed:
         self._totals = {"fused_windows": 0, "unpaired_windows": 0}
         self._reported = dict(self._totals)
         self._gap_ms = 0.0
-        node.create_subscription(String, "windower/status", self._hear_windower, 10)
+        self._windower: WindowerStatus | None = None
+        self._events_since_s = time.monotonic()
+        node.listen("windower/status", "windower", WindowerStatus, self._hear_windower)
         node.every(_TEND_S, self._tend)
 
     @property
     def sees(self) -> bool:
         return not self._unreadable and self._pairer.newest(time.time_ns()) is not None
+
+    @property
+    def is_due(self) -> bool:
+        """Whether events have come for so long that pictures should have, too."""
+        return time.monotonic() - self._events_since_s > 1.5
 
     def partner(self, window: Window) -> Picture | None:
         self._still = False
@@ -47,8 +53,11 @@ class RgbFeed:
 
     def decoded(self, picture: Picture) -> Picture | None:
         """None if it cannot be read. This may be called on any thread."""
+        if (windower := self._windower) is None:  # It may have a region of interest.
+            return None
         try:
-            pixels, self._unreadable = picture.pixels(), ""
+            pixels = crop_photo(picture.pixels(), windower.region, windower.sensor)
+            self._unreadable = ""
         except PacketError as error:
             self._unreadable = str(error)
             return None
@@ -68,8 +77,10 @@ class RgbFeed:
     def _tend(self) -> None:
         self._silence = self._camera.tend()
 
-    def _hear_windower(self, message: String) -> None:
-        self._still = WindowerStatus.model_validate_json(message.data).scene != "moving"
+    def _hear_windower(self, status: WindowerStatus) -> None:
+        self._windower, self._still = status, status.scene != "moving"
+        if status.silent_s is None or status.silent_s > 0.3:
+            self._events_since_s = time.monotonic()
 
     def _hear_picture(self, picture: Picture) -> None:
         self._pairer.hear_picture(picture)

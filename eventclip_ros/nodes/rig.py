@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -67,7 +68,9 @@ def private_rig(
     namespace = f"/eventclip_trial_{os.getpid()}"
     topic = f"{namespace}/events"
     with (
-        Supervisor(arguments.changed(namespace=namespace, events_topic=topic), trial=True) as nodes,
+        Supervisor(
+            replace(arguments, namespace=namespace, events_topic=topic), trial=True
+        ) as nodes,
         sending_large_packets() if large_packets else nullcontext(),
         Client("camera", watch=nodes.check) as client,
     ):

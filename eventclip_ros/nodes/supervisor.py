@@ -1,14 +1,18 @@
 """Starts the three nodes as processes, where `ros2 launch` is not installed."""
 
 import logging
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import asdict
 from pathlib import Path
 
+from eventclip_ros.nodes.main import SUPERVISOR
 from eventclip_ros.nodes.plan import RESPAWN_DELAY_S, LaunchArguments, NodePlan, plan_nodes
 from eventclip_ros.spec.errors import REFUSED, NodeError
+from eventclip_ros.spec.robot import RobotSettings
 
 _END_S = 1.5
 
@@ -20,6 +24,8 @@ class Supervisor:
 
     def __init__(self, arguments: LaunchArguments, *, trial: bool = False) -> None:
         """In a `trial`, nodes log errors only, and none is started again."""
+        given = {name: value for name, value in asdict(arguments).items() if name != "params_file"}
+        RobotSettings.read(None, **given).recognizer.model_spec()  # Sooner than the nodes would.
         self._scratch = tempfile.TemporaryDirectory(prefix="eventclip-")
         self._plans = plan_nodes(arguments, Path(self._scratch.name))
         self._trial = trial
@@ -72,4 +78,9 @@ class Supervisor:
         if self._trial:
             command += ["--log-level", "error"]
         # Standard output is kept for the command's result.
-        self.processes[plan.name] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2)
+        self.processes[plan.name] = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=2,
+            env={**os.environ, SUPERVISOR: str(os.getpid())},
+        )

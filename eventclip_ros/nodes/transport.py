@@ -2,14 +2,18 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from xml.etree import ElementTree
 
-PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 _PROFILE = "config/fastdds_large_packets.xml"
+
+
+def profile_variable() -> str:
+    """Fast DDS 3, which came with Kilted, renamed it."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(":")
+    renamed = any(Path(prefix, "share/fastdds").is_dir() for prefix in prefixes)
+    return "FASTDDS_DEFAULT_PROFILES_FILE" if renamed else "FASTRTPS_DEFAULT_PROFILES_FILE"
 
 
 def large_packets_profile() -> Path:
@@ -21,17 +25,11 @@ def large_packets_profile() -> Path:
 
 @contextmanager
 def sending_large_packets() -> Iterator[None]:
-    """For a stand-in camera: the profile, less its network transport, for this process alone."""
-    profile = ElementTree.parse(large_packets_profile())
-    for transports in profile.iterfind(".//{*}userTransports"):
-        del transports[1:]
-    with tempfile.NamedTemporaryFile(suffix=".xml") as file:
-        ElementTree.register_namespace("", profile.getroot().tag[1:].partition("}")[0])
-        profile.write(file.name)
-        before = os.environ.copy()
-        os.environ[PROFILE_VARIABLE] = file.name
-        try:
-            yield
-        finally:
-            del os.environ[PROFILE_VARIABLE]
-            os.environ.update(before)
+    """For a stand-in camera in this process."""
+    before = os.environ.copy()
+    os.environ[profile_variable()] = str(large_packets_profile())
+    try:
+        yield
+    finally:
+        del os.environ[profile_variable()]
+        os.environ.update(before)

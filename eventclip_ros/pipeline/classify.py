@@ -26,7 +26,7 @@ def classify_recording(
     """If the model fuses, the recording's pictures count too."""
     settings, framing = settings or RobotSettings(), model.spec.framing
     cut = cut_sample(recording, framing, settings.windower)
-    photos = photos_of(recording, framing) if model.spec.fuses else []
+    photos = photos_of(recording, framing, settings.windower.region) if model.spec.fuses else []
     least = settings.windower.least_events(framing, cut.sensor)
     moving = "moving" in map(judge, cut.windows, itertools.repeat(least), cut.flicker_removed)
     rgb = model.rgb.features(photos, cache=True) if photos else None

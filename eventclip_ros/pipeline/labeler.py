@@ -46,8 +46,11 @@ class Labeler:
     def hear_recognizer(self, status: RecognizerStatus, now_s: float) -> None:
         self._watchdog.hear_recognizer(status, now_s)
 
+    def hear_stranger(self, node: str, reason: str) -> None:
+        self._watchdog.hear_stranger(node, reason)
+
     def hear_scores(self, scores: Scores, now_s: float) -> None:
-        self._watchdog.hear_result(now_s)
+        self._watchdog.hear_result(scores.stamp_ns, now_s)
         self._stable.update(self._smoother.update(scores))
 
     def decide(self, now_s: float) -> Decision:

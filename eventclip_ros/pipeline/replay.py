@@ -1,22 +1,25 @@
 """The three stages chained offline: what the robot would have said, had it skipped no window."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from eventclip_ros.decision.scores import Scores
-from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.decision.watchdog import State
+from eventclip_ros.events.events import GAP_US, Chunk, Events
 from eventclip_ros.events.ticks import JITTER_US
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.labeler import Decision, Labeler
+from eventclip_ros.pipeline.liveness import Liveness
 from eventclip_ros.pipeline.pairing import Pairer
 from eventclip_ros.pipeline.recognizer import Recognizer
 from eventclip_ros.pipeline.window import Window
-from eventclip_ros.pipeline.windower import Windower
-from eventclip_ros.recordings.recording import Recording
+from eventclip_ros.pipeline.windower import Tick, Windower
+from eventclip_ros.recordings.pictures import pictures_within
+from eventclip_ros.recordings.recording import Picture, Recording
 from eventclip_ros.spec.robot import RobotSettings
-from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
+from eventclip_ros.spec.status import RecognizerStatus
 
 
 class Step(NamedTuple):
@@ -37,56 +40,102 @@ class Span(NamedTuple):
     label: str
 
 
+class Chain:
+    """Takes chunks, and gives a step for each tick. Time is that of the stamps."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: RobotSettings,
+        start_ns: int,
+        pictures: Iterator[Picture] | None = None,
+        *,
+        of_packets: bool = False,
+        cache: bool = False,
+    ) -> None:
+        """With `of_packets`, a gap between two chunks means that the camera was silent."""
+        self._settings, self._of_packets = settings, of_packets
+        self._windower = Windower(settings.windower, model.spec.framing, of_packets=of_packets)
+        self._recognizer = Recognizer(model, history_s=settings.recognizer.history_s, cache=cache)
+        self._labeler = Labeler(settings.labeler, 0.0)
+        self._labeler.hear_model(threshold=model.spec.threshold)
+        self._pairer, self._pictures = Pairer(), pictures or iter(())
+        self._coming = next(self._pictures, None)
+        self._origin_ns, self._t_s = start_ns, 0.0
+        self._last: Chunk | None = None
+        self._tick = Tick(start_ns, "still", None)
+
+    def push(self, chunk: Chunk) -> Iterator[Step]:
+        last, self._last = self._last, chunk
+        if self._of_packets and last and chunk.stamp_ns - last.end_ns > 1000 * GAP_US:
+            yield from self._silence(last.end_ns, chunk.stamp_ns)
+        if chunk.restarted:  # Stamps may start again, but the timeline goes on.
+            self._origin_ns = min(self._origin_ns, chunk.stamp_ns - round(self._t_s * 1e9))
+        for tick in self._windower.push(chunk):
+            self._tick = tick
+            yield self._step(tick, 0.0)
+
+    def close(self) -> Iterator[Step]:
+        """Enough stillness for a tick to take the last events."""
+        if last := self._last:
+            end_us = last.end_us + round(1e6 / self._settings.windower.rate_hz) + JITTER_US
+            yield from self.push(
+                replace(last, events=Events.empty(), end_us=end_us, restarted=False)
+            )
+
+    def _silence(self, start_ns: int, end_ns: int) -> Iterator[Step]:
+        """The heartbeats go on, until the state is stale. It stays so to the end."""
+        liveness, period_ns = Liveness(self._settings.windower), 100_000_000
+        liveness.hear_chunk(0.0)
+        for stamp_ns in range(start_ns + period_ns, end_ns, period_ns):
+            quiet_s = (stamp_ns - start_ns) / 1e9
+            scene = "still" if liveness.is_still(quiet_s) else self._tick.scene
+            yield (step := self._step(Tick(stamp_ns, scene, None), liveness.silent_s(quiet_s)))
+            if step.decision.state is State.STALE:
+                yield self._step(Tick(end_ns, scene, None), liveness.silent_s(quiet_s))
+                return
+
+    def _step(self, tick: Tick, silent_s: float | None) -> Step:
+        (stamp_ns, scene, window), pairer, labeler = tick, self._pairer, self._labeler
+        t_s = self._t_s = max(self._t_s, (stamp_ns - self._origin_ns) / 1e9)
+        while self._coming and self._coming.arrived_ns <= stamp_ns:
+            pairer.hear_picture(self._coming)
+            self._coming = next(self._pictures, None)
+        newest, scores = pairer.newest(stamp_ns), None
+        labeler.hear_recognizer(RecognizerStatus(ready=True, sees_rgb=bool(newest)), t_s)
+        labeler.hear_windower(self._windower.status(scene, silent_s), t_s)
+        if window:
+            pairer.hear_window(window, window.stamp_ns)
+            scores = self._recognizer.recognize(window, pairer.partner(window))
+        elif newest and scene != "moving":
+            scores = self._recognizer.recognize_still(newest._replace(stamp_ns=stamp_ns))
+        if scores:
+            labeler.hear_scores(scores, t_s)
+        return Step(t_s, window, scores, labeler.decide(t_s))
+
+
 class Replay:
-    """Iterate once for the steps. `spans` grows meanwhile."""
+    """A recording through the chain. Iterate once for the steps. `spans` grows meanwhile."""
 
     def __init__(self, recording: Recording, model: Model, settings: RobotSettings) -> None:
-        self._pictures = recording.pictures() if model.spec.fuses else iter(())
-        self._model, self._settings = model, settings
-        self._chunks = recording.chunks()
-        self._first = next(self._chunks)
-        self.start_ns = self._first.stamp_ns - recording.lead_ns()
+        chunks = recording.chunks()
+        first = next(chunks)
+        self._chunks = itertools.chain([first], chunks)
+        self.start_ns = first.stamp_ns - recording.lead_ns()
         self.spans: list[Span] = []
+        pictures = None
+        if model.spec.fuses:
+            pictures = pictures_within(recording.pictures(), settings.windower.region, first.sensor)
+        self._chain = Chain(
+            model, settings, self.start_ns, pictures, of_packets=recording.of_packets, cache=True
+        )
 
     def __iter__(self) -> Iterator[Step]:
-        settings, pairer, coming = self._settings, Pairer(), next(self._pictures, None)
-        windower = Windower(settings.windower, self._model.spec.framing)
-        recognizer = Recognizer(self._model, history_s=settings.recognizer.history_s, cache=True)
-        labeler = Labeler(settings.labeler, 0.0)
-        labeler.hear_model(threshold=self._model.spec.threshold)
-        origin_ns, t_s = self.start_ns, 0.0
-        for chunk in self._to_the_last_tick(itertools.chain([self._first], self._chunks)):
-            if chunk.restarted:  # Stamps may start again, but the timeline goes on.
-                origin_ns = min(origin_ns, chunk.stamp_ns - round(t_s * 1e9))
-            for stamp_ns, scene, window in windower.push(chunk):
-                t_s = max(t_s, (stamp_ns - origin_ns) / 1e9)
-                while coming and coming.arrived_ns <= stamp_ns:
-                    pairer.hear_picture(coming)
-                    coming = next(self._pictures, None)
-                newest, scores = pairer.newest(stamp_ns), None
-                labeler.hear_recognizer(RecognizerStatus(ready=True, sees_rgb=bool(newest)), t_s)
-                status = WindowerStatus(silent_s=0.0, scene=scene, epoch=windower.epoch)
-                labeler.hear_windower(status, t_s)
-                if window:
-                    pairer.hear_window(window, window.stamp_ns)
-                    scores = recognizer.recognize(window, pairer.partner(window))
-                elif newest:
-                    scores = recognizer.recognize_still(newest._replace(stamp_ns=stamp_ns))
-                if scores:
-                    labeler.hear_scores(scores, t_s)
-                decision = labeler.decide(t_s)
-                self._extend_spans(t_s, decision)
-                yield Step(t_s, window, scores, decision)
-
-    def _to_the_last_tick(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-        """The chunks, then enough stillness for a tick to take the last events."""
-        for chunk in chunks:
-            yield chunk
-        end_us = chunk.end_us + round(1e6 / self._settings.windower.rate_hz) + JITTER_US
-        yield replace(chunk, events=Events.empty(), end_us=end_us, restarted=False)
-
-    def _extend_spans(self, t_s: float, decision: Decision) -> None:
-        if self.spans:
-            self.spans[-1] = self.spans[-1]._replace(end_s=t_s)
-        if not self.spans or self.spans[-1][2:] != (decision.state.value, decision.label):
-            self.spans.append(Span(t_s, t_s, decision.state.value, decision.label))
+        steps = (step for chunk in self._chunks for step in self._chain.push(chunk))
+        for step in itertools.chain(steps, self._chain.close()):
+            said = step.decision.state.value, step.decision.label
+            if self.spans:
+                self.spans[-1] = self.spans[-1]._replace(end_s=step.t_s)
+            if not self.spans or self.spans[-1][2:] != said:
+                self.spans.append(Span(step.t_s, step.t_s, *said))
+            yield step

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from eventclip_ros.events.denoise import Denoiser
@@ -11,7 +12,7 @@ from eventclip_ros.events.spans import cut_spans
 from eventclip_ros.frames.photo import usable_photos
 from eventclip_ros.frames.render import Planes, render_views
 from eventclip_ros.pipeline.windower import crop
-from eventclip_ros.recordings.pictures import spread_pictures
+from eventclip_ros.recordings.pictures import pictures_within, spread_pictures
 from eventclip_ros.recordings.recording import Recording
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.framing import Framing
@@ -71,6 +72,9 @@ def cut_sample(
     return Cut(windows, box, sensor, flicker)
 
 
-def photos_of(recording: Recording, framing: Framing) -> list[Planes]:
+def photos_of(recording: Recording, framing: Framing, region: Box | None = None) -> list[Planes]:
     """The RGB frames that stand for a recording, less those that show nothing."""
+    if region:
+        sensor, whole = next(recording.chunks()).sensor, recording.pictures
+        recording = replace(recording, pictures=lambda: pictures_within(whole(), region, sensor))
     return usable_photos(spread_pictures(recording, framing.max_windows), framing.size)

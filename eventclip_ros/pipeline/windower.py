@@ -1,5 +1,6 @@
 """The first stage: chunks of events in, a window at each tick out."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, get_args
@@ -9,9 +10,9 @@ import numpy as np
 from eventclip_ros.events.clock import HostClock
 from eventclip_ros.events.decoder import compile_codecs
 from eventclip_ros.events.denoise import Denoiser, NoiseCounts
-from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.events.events import GAP_US, Chunk, Events
 from eventclip_ros.events.ticks import TickCutter
-from eventclip_ros.frames.focus import polarity_structure
+from eventclip_ros.frames.focus import events_above_noise, polarity_structure
 from eventclip_ros.frames.quality import judge
 from eventclip_ros.frames.render import Planes, render_views
 from eventclip_ros.pipeline.clips import ClipRecorder
@@ -20,7 +21,12 @@ from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing, Style
 from eventclip_ros.spec.sensor import Box, Sensor
 from eventclip_ros.spec.settings import WindowerSettings
-from eventclip_ros.spec.status import Scene
+from eventclip_ros.spec.status import Scene, WindowerStatus
+
+# A packet that spans a long pause comes after it. Its first events are then no longer news.
+_OLDEST_US = 2_000_000
+# Of the events that a tick adds to a window on average, those that it must add.
+_NEWS_SHARE = 0.25
 
 
 class Tick(NamedTuple):
@@ -44,8 +50,18 @@ def crop(chunk: Chunk, region: Box | None) -> Chunk:
 class Windower:
     """Cuts and renders. Its output depends on the events alone, not on how they were packed."""
 
-    def __init__(self, settings: WindowerSettings, framing: Framing, *, epoch: int = 0) -> None:
-        self._settings = settings
+    def __init__(
+        self,
+        settings: WindowerSettings,
+        framing: Framing,
+        *,
+        epoch: int = 0,
+        of_packets: bool = False,
+    ) -> None:
+        """With `of_packets`, chunks come when they are due, so ticks that they skip are too old."""
+        self._settings, self._of_packets = settings, of_packets
+        self._whole_sensor: Sensor | None = None
+        self._window_stamp_ns = 0
         self._sensor: Sensor | None = None
         self._cutter: TickCutter
         self._clips: ClipRecorder | None = None
@@ -60,8 +76,22 @@ class Windower:
         if framing != self.framing:
             self.framing, self._sensor = framing, None
 
+    def status(self, scene: Scene, silent_s: float | None) -> WindowerStatus:
+        return WindowerStatus(
+            silent_s=silent_s,
+            scene=scene,
+            epoch=self.epoch,
+            window_stamp_ns=self._window_stamp_ns,
+            sensor=self._whole_sensor,
+            region=self._settings.region,
+        )
+
     def push(self, chunk: Chunk) -> Iterator[Tick]:
-        chunk = crop(chunk, self._settings.region)
+        """Raises SettingError at once if the chunk does not hold the region of interest."""
+        self._whole_sensor = chunk.sensor
+        return self._ticks(crop(chunk, self._settings.region))
+
+    def _ticks(self, chunk: Chunk) -> Iterator[Tick]:
         if (
             chunk.restarted
             or chunk.sensor != self._sensor
@@ -69,6 +99,12 @@ class Windower:
         ):
             self._begin(chunk.sensor)
             self._clock.observe(chunk.start_us, chunk.stamp_ns)
+            self._end_us = chunk.start_us
+        due_us = max(
+            chunk.end_us - _OLDEST_US,
+            chunk.start_us if chunk.start_us - self._end_us > GAP_US else -math.inf,
+        )
+        self._end_us = chunk.end_us
         if self._denoiser:
             chunk = chunk.with_events(self._denoiser.filter(chunk.events))
         for tick_us, events in self._cutter.push(chunk):
@@ -80,8 +116,10 @@ class Windower:
             if self._clips:
                 window = self._clip(self._clips, tick_us, events, scene, chunk)
             else:
-                window = self._render(events, chunk) if scene == "moving" else None
-            yield Tick(self._clock.stamp_ns(tick_us), "moving" if window else scene, window)
+                is_news = scene == "moving" and self._is_news(events)
+                window = self._render(events, chunk) if is_news else None
+            if tick_us > due_us or not self._of_packets:
+                yield Tick(self._clock.stamp_ns(tick_us), "moving" if window else scene, window)
         self._clock.observe(chunk.start_us, chunk.stamp_ns)
 
     def _begin(self, sensor: Sensor) -> None:
@@ -99,8 +137,17 @@ class Windower:
         denoiser = Denoiser(sensor, support_us=settings.support_us, counts=self.removed)
         self._denoiser = denoiser if self.framing.denoise else None
         self._clock = HostClock()
-        self._sensor, self._turn = sensor, -1
+        self._sensor, self._turn, self._window_stamp_ns = sensor, -1, 0
+        self._shown_us: int | None = None
+        self._least_news = _NEWS_SHARE * min(tick_us / max_age_us, 1)
         self.epoch += 1
+
+    def _is_news(self, events: Events) -> bool:
+        """Whether more than noise came since the last window. A burst must not confirm itself."""
+        if self._shown_us is None or events.t_us[0] > self._shown_us:
+            return True
+        shown = events[: int(np.searchsorted(events.t_us, self._shown_us, "right"))]
+        return events_above_noise(shown) < (1 - self._least_news) * events_above_noise(events)
 
     def _render(self, events: Events, chunk: Chunk) -> Window:
         views, self._turn = render_views(events, chunk.sensor, self.framing), self._turn + 1
@@ -117,6 +164,7 @@ class Windower:
         self, planes: Planes, events: int, t_first_us: int, t_last_us: int, chunk: Chunk
     ) -> Window:
         self.windows += 1
+        self._shown_us, self._window_stamp_ns = t_last_us, self._clock.stamp_ns(t_last_us)
         return Window(
             planes=planes,
             framing=self.framing.hash,
@@ -125,7 +173,7 @@ class Windower:
             events=events,
             t_first_us=t_first_us,
             t_last_us=t_last_us,
-            stamp_ns=self._clock.stamp_ns(t_last_us),
+            stamp_ns=self._window_stamp_ns,
             frame_id=chunk.frame_id,
         )
 

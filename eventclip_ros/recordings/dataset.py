@@ -12,6 +12,7 @@ from eventclip_ros.recordings.formats import READERS
 from eventclip_ros.recordings.labelled import Dataset, Sample
 from eventclip_ros.recordings.pictures import PICTURES, VIDEOS
 from eventclip_ros.recordings.published import find_published
+from eventclip_ros.spec.atomic import UNFINISHED
 from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.labels import as_words
 
@@ -53,7 +54,8 @@ def find_dataset(folder: Path, splits: tuple[str, ...], *, strays: bool = False)
 
 def visible_in(folder: Path) -> list[Path]:
     junk = ("__macosx", "thumbs.db", "desktop.ini")
-    return sorted(e for e in folder.iterdir() if e.name[0] != "." and e.name.lower() not in junk)
+    entries = (e for e in folder.iterdir() if e.name[0] != "." and e.suffix != UNFINISHED)
+    return sorted(entry for entry in entries if entry.name.lower() not in junk)
 
 
 def is_bag_folder(path: Path) -> bool:

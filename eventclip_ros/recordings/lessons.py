@@ -23,6 +23,8 @@ from eventclip_ros.spec.settings import WindowerSettings
 
 SHOT_US = 500_000
 _PIECES = 10
+# Four windows of an HD sensor. More would only cost memory and disk.
+_MOST_EVENTS = 2_400_000
 
 
 def label_folder(dataset: Path, label: str) -> Path:
@@ -106,6 +108,8 @@ def write_shot(shot: Chunk, file: Path) -> None:
 
 
 def _shots(chunks: Iterable[Chunk], length_us: int) -> Iterator[Chunk]:
+    """Of each stretch of that length, the first events."""
+
     def pieces() -> Iterator[tuple[tuple[int, int], Chunk]]:
         take, first_us = 0, None
         for chunk in chunks:
@@ -118,6 +122,9 @@ def _shots(chunks: Iterable[Chunk], length_us: int) -> Iterator[Chunk]:
                     yield (take, number), replace(chunk, events=events[numbers == number])
 
     for _, group in itertools.groupby(pieces(), key=lambda piece: piece[0]):
-        own = [chunk for _, chunk in group]
+        own, room = [], _MOST_EVENTS
+        for _, chunk in group:
+            own += [chunk.with_events(chunk.events[:room])] if room > 0 else []
+            room -= len(chunk.events)
         shot = Chunk.of(Events.join([chunk.events for chunk in own]), own[0].sensor)
         yield replace(shot, stamp_ns=own[0].stamp_ns + 1000 * (shot.start_us - own[0].start_us))

@@ -1,6 +1,7 @@
 """The RGB that goes with a recording: its own, or a picture, a video or a folder of frames."""
 
 import functools
+import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,13 +13,16 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from eventclip_ros.events.spread import middles, thin_out
-from eventclip_ros.frames.photo import eight_bits
+from eventclip_ros.frames.photo import crop_photo, eight_bits
 from eventclip_ros.recordings.recording import Picture, Recording
-from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.spec.errors import PacketError, RecordingError
+from eventclip_ros.spec.sensor import Box, Sensor
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".gif")
 _STILL_EVERY_NS = 100_000_000
+
+_log = logging.getLogger(__name__)
 
 
 def with_rgb(recording: Recording, source: Path | None = None) -> Recording:
@@ -45,6 +49,22 @@ def spread_pictures(recording: Recording, most: int) -> list[NDArray[Any]]:
     """The pixels of at most so many different pictures, evenly spread. Memory stays bounded."""
     kept = thin_out((picture.pixels for picture in recording.pictures()), 4 * most)
     return [pixels() for pixels in middles(list(dict.fromkeys(kept)), most)]
+
+
+def pictures_within(
+    pictures: Iterator[Picture], region: Box | None, sensor: Sensor
+) -> Iterator[Picture]:
+    """Cropped to the region of interest. If that cannot be done, there are none."""
+    if region is None:
+        yield from pictures
+        return
+    for picture in pictures:
+        try:
+            pixels = crop_photo(picture.pixels(), region, sensor)
+        except PacketError as error:
+            _log.warning("Events alone count: %s", error)
+            return
+        yield picture._replace(pixels=pixels.view)
 
 
 def open_picture(path: Path) -> Image.Image:

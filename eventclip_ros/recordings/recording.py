@@ -65,6 +65,8 @@ class Recording:
     pictures: Pictures = lambda: iter(())
     assumed_sensor: Sensor | None = None
     """Set if neither the file nor the user gave a size."""
+    of_packets: bool = False
+    """Whether the chunks are a driver's packets, so that a gap between them is its silence."""
 
     def during(self, start_us: int, end_us: int) -> "Recording":
         """The events from one sensor time up to another."""

@@ -87,6 +87,9 @@ class ModelChoice(Spec):
             raise SettingError(
                 f"labels: an action model knows only its own, not {', '.join(others):.100}"
             )
+        if self.prompts and self.prompts != spec.prompts:
+            # What was fitted to other prompts does not hold. `familiar` compares frames alone.
+            spec = spec.changed(calibration=Calibration(familiar=spec.calibration.familiar))
         return spec.changed(
             labels=merged(spec.trained_labels, self.labels or spec.labels),
             prompts=self.prompts or spec.prompts,
@@ -100,15 +103,9 @@ class ModelChoice(Spec):
         if self.style and self.style != framing.style:
             framing = framing.changed(style=self.style, events=EVENTS_BY_STYLE[self.style])
         backbone = self.backbone or spec.backbone
-        # A calibration holds only for the backbone and the frames that it was fitted to.
-        fitted = [
-            preset.calibration
-            for preset in (spec, *PRESETS.values())
-            if (preset.backbone, preset.framing.style) == (backbone, framing.style)
-        ]
-        return spec.changed(
-            backbone=backbone, framing=framing, calibration=next(iter(fitted), Calibration())
-        )
+        if (backbone, framing.style) != (spec.backbone, spec.framing.style):
+            spec = spec.changed(calibration=Calibration())  # It was fitted to both.
+        return spec.changed(backbone=backbone, framing=framing)
 
     def _from_folder(self, folder: Path) -> ModelSpec:
         if not (folder / DESCRIPTION).is_file():

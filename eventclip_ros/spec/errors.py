@@ -2,6 +2,8 @@
 
 import sys
 
+from eventclip_ros import __version__
+
 REFUSED = 2
 """Exit status of a command or node that refused its input. Starting it again would not help."""
 
@@ -55,6 +57,17 @@ class ModelError(EventClipError):
 
 class NodeError(EventClipError):
     """A node did not start or did not answer."""
+
+
+class ReleaseError(EventClipError):
+    """Another node's message is not of this release."""
+
+    def __init__(self, sender: str, release: object = None) -> None:
+        which = f"release {release!s:.20}" if release else "another release"
+        super().__init__(
+            f"the {sender} is of {which} of eventclip_ros, and this node of {__version__}: "
+            "install the same version on every machine"
+        )
 
 
 def explain_missing(error: ModuleNotFoundError) -> str:

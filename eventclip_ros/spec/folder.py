@@ -59,10 +59,10 @@ def verify_files(folder: Path, description: FolderSpec) -> None:
             )
 
 
-def check_replaceable(folder: Path) -> None:
-    """Refuse to write a model over anything but an earlier model's own files."""
+def check_replaceable(folder: Path) -> bytes:
+    """Refuse to write a model over anything but an earlier one. Returns that one's description."""
     if not folder.exists():
-        return
+        return b""
     own = set()
     if (folder / DESCRIPTION).is_file():
         own = {DESCRIPTION, *read_description(folder).checksums}
@@ -71,3 +71,4 @@ def check_replaceable(folder: Path) -> None:
         raise ModelError(
             f"out: {other} is no part of a model, and would be lost: give a new folder"
         )
+    return (folder / DESCRIPTION).read_bytes() if own else b""

@@ -13,6 +13,7 @@ Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
 
 NAMESPACE = "eventclip"
 ROS_NAME = r"^(~/|/)?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
+ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 LIVE = ("labels", "model")
 """The parameters that can be set while their node runs."""
 
@@ -59,6 +60,13 @@ class WindowerSettings(Spec):
     )
     max_backlog_s: float = Field(
         default=0.25, ge=0.01, le=60.0, description="Packets that waited longer are dropped."
+    )
+
+    max_silence_s: float = Field(
+        default=0.0,
+        ge=0.0,
+        le=3600.0,
+        description="How long a driver that is silent in a still scene may give no sign of life.",
     )
 
     @field_validator("roi")
@@ -144,7 +152,7 @@ class LabelSettings(Spec):
         default=5.0,
         ge=0.1,
         le=600.0,
-        description="Wait for the next result after which the state is stale.",
+        description="The state is stale after so long with no result, or if one is half as old.",
     )
 
     def thresholds(self, models_own: float) -> tuple[float, float]:

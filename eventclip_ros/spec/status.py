@@ -1,23 +1,31 @@
-"""The heartbeats from which the label publisher explains silence."""
+"""The messages that are private to the three nodes, and the heartbeats among them."""
 
-from typing import Literal
+import json
+from typing import Any, Literal, TypeVar
 
+from eventclip_ros import __version__
 from eventclip_ros.spec.base import Spec
+from eventclip_ros.spec.errors import ReleaseError
+from eventclip_ros.spec.sensor import Box, Sensor
 
 HEARTBEAT_S = 0.1
-
 Scene = Literal["moving", "still", "flicker"]
+_Message = TypeVar("_Message", bound=Spec)
 
 
 class WindowerStatus(Spec):
     """What the windower knows of the camera."""
 
     silent_s: float | None = None
-    """Time since the last packet that could be decoded, or None before the first."""
+    """Time since its last sign of life, less `max_silence_s`. None before the first."""
     scene: Scene = "still"
     """At the last tick. Only a moving scene makes windows."""
     epoch: int = 0
     """Changes whenever the stream starts afresh."""
+    window_stamp_ns: int = 0
+    """Of this epoch's newest window, if there is one."""
+    sensor: Sensor | None = None
+    region: Box | None = None
 
 
 class RecognizerStatus(Spec):
@@ -26,3 +34,26 @@ class RecognizerStatus(Spec):
     ready: bool = False
     sees_rgb: bool = False
     """Whether fresh pictures come, which give results while the scene is still."""
+
+
+def to_text(values: dict[str, Any]) -> str:
+    return json.dumps({**values, "release": __version__})
+
+
+def from_text(text: str, sender: str) -> dict[str, Any]:
+    """Private messages may change in any release, so only this one's are read."""
+    try:
+        values = json.loads(text)
+        release = values.pop("release", None)
+    except (ValueError, TypeError, AttributeError):
+        release = None
+    if release != __version__:
+        raise ReleaseError(sender, release)
+    return values
+
+
+def parse_text(kind: type[_Message], text: str, sender: str) -> _Message:
+    try:
+        return kind.parse(from_text(text, sender))
+    except ValueError as error:
+        raise ReleaseError(sender) from error

@@ -14,6 +14,7 @@ from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.sample import Cut, cut_sample
 from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.recording import ReadOptions
+from eventclip_ros.spec.cache import code_hash
 from eventclip_ros.training.augment import augmented_frames, faint, flipped
 from eventclip_ros.training.run import Run
 
@@ -110,6 +111,6 @@ def _distorted(cut: Cut, model: Model, views: int) -> list[Features]:
             frames = augmented_frames(cut, model, view, seed)
             yield model.backbone.encode_frames(frames, model.spec.tap).reshape(1, -1)
 
-    identity = f"augmented {model.encoder.identity} {seed}"
+    identity = f"augmented {model.encoder.identity} {seed} {code_hash('frames', 'training')}"
     others = cached_features(identity, range(1, views + 1), lambda view: bytes([view]), encode)
     return [plain, *(view.reshape(-1, plain.shape[1]) for view in others)]

@@ -1,13 +1,20 @@
 """From a folder of recordings to a model's folder."""
 
+import tempfile
+import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from eventclip_ros.evaluation.team import join_team
+from eventclip_ros.models.encoder import Parts
+from eventclip_ros.models.model import Model
 from eventclip_ros.models.store import load_model, save_model
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.recordings.syllabus import Syllabus
 from eventclip_ros.recordings.unlabelled import unlabelled_samples
+from eventclip_ros.spec.errors import ModelError
+from eventclip_ros.spec.folder import check_replaceable
 from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.spec.training import TrainSettings
 from eventclip_ros.training.job import Job
@@ -27,6 +34,7 @@ def train_folder(
     Under `torchrun`, only the first process writes, and returns the summary.
     """
     settings = settings.changed(motions=syllabus.descriptions)
+    earlier = check_replaceable(out)
     with join_team() as team:
         with team.leader_first():
             labels = () if recognizer.model_folder else syllabus.labels
@@ -54,7 +62,7 @@ def train_folder(
             )
             if not team.leads:
                 return None
-            save_model(model, out, notes=notes)
+            _save_or_keep(model, out, notes, earlier)
     assert model.spec.head is not None
     return {
         "model": str(out.resolve()),
@@ -66,3 +74,18 @@ def train_folder(
         "zero_shot_top1": choice.zero_shot_top1,
         **more,
     }
+
+
+def _save_or_keep(model: Model, out: Path, notes: Parts, earlier: bytes) -> None:
+    """Finished work is never thrown away: if `out` will not take it, another folder does."""
+    try:
+        save_model(model, out, notes=notes, replacing=earlier)
+    except (ModelError, OSError) as error:
+        name = f"{out.resolve().name}-{uuid.uuid4().hex[:6]}"
+        for parent in (out.resolve().parent, Path.home(), Path(tempfile.gettempdir())):
+            with suppress(OSError):
+                save_model(model, parent / name, notes=notes)
+                raise ModelError(
+                    f"{error}\nThe trained model is kept in {parent / name}."
+                ) from error
+        raise

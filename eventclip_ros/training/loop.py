@@ -11,6 +11,7 @@ from torch.optim import Optimizer
 
 from eventclip_ros.evaluation.progress import tracked
 from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.spec.cache import warn_of_cache
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.training.checkpoint import State
 from eventclip_ros.training.run import Run, digest
@@ -83,8 +84,11 @@ def optimise(
         scaler.update()
         due = time.monotonic() - saved_s >= run.save_every_s
         if file and team.leads and (due or (step == steps - 1 and file.exists())):
-            with draft_of(file) as draft:
-                draft.write_bytes(state.to_bytes(step + 1))
+            try:
+                with draft_of(file) as draft:
+                    draft.write_bytes(state.to_bytes(step + 1))
+            except OSError as error:
+                warn_of_cache(error)
             saved_s = time.monotonic()
     for buffer in module.buffers():  # Each process has its own running statistics.
         team.follow(buffer)

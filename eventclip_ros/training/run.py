@@ -1,9 +1,10 @@
 """A training run: its seed, its processes, and the folder from which it resumes."""
 
 import hashlib
+import itertools
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -12,9 +13,16 @@ import torch
 
 from eventclip_ros.evaluation.progress import tracked
 from eventclip_ros.evaluation.team import Team
-from eventclip_ros.models.cache import cache_folder
 from eventclip_ros.models.runtime import Runtime
-from eventclip_ros.spec.errors import EventClipError
+from eventclip_ros.spec.atomic import locked
+from eventclip_ros.spec.cache import (
+    cache_folder,
+    code_hash,
+    is_whole,
+    stand_in,
+    trim_cache,
+    warn_of_cache,
+)
 
 _Item = TypeVar("_Item")
 _Made = TypeVar("_Made")
@@ -63,12 +71,30 @@ def file_facts(path: Path) -> list[tuple[str, int, int]]:
 @contextmanager
 def run_folder(team: Team, *facts: object) -> Iterator[Path]:
     """The same folder for the same facts. It stays if the block is cut short, to resume from."""
-    folder = cache_folder() / "runs" / digest(team.size, *facts)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
+    with ExitStack() as stack:
+        name = digest(team.size, code_hash("."), *facts)
+        if team.leads:
+            name = str(_claim(name, stack))
+        folder = Path(team.broadcast(name.encode()).decode())
+        folder.mkdir(parents=True, exist_ok=True)  # On another machine.
         yield folder
-    except EventClipError:  # The same facts would only be refused again.
+        team.wait()
         shutil.rmtree(folder, ignore_errors=True)
-        raise
-    team.wait()
-    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _claim(name: str, stack: ExitStack) -> Path:
+    """A run's folder, less its damaged files. The same run, started twice, gets another."""
+    runs = cache_folder() / "runs"
+    for number in itertools.count():
+        try:
+            stack.enter_context(locked(folder := runs / f"{name}-{number}", wait=False))
+            break
+        except BlockingIOError:
+            continue
+        except OSError as error:
+            warn_of_cache(error)
+            return Path(stand_in().name, name)
+    trim_cache()
+    for file in [file for file in folder.rglob("*") if not is_whole(file)]:
+        file.unlink()
+    return folder

@@ -6,8 +6,9 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
+from eventclip_ros.models.prepared import save_tensors
 from eventclip_ros.recordings.labelled import Sample
-from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.spec.cache import stand_in, warn_of_cache
 from eventclip_ros.training.job import Job
 from eventclip_ros.training.run import digest
 
@@ -22,10 +23,14 @@ class Shelf:
         assert folder is not None
 
         def shelve(sample: Sample) -> Path:
-            if not (file := folder / f"item-{digest(recipe, sample._replace(label=''))}").exists():
+            file = folder / "items" / f"{digest(recipe, sample._replace(label=''))}.safetensors"
+            if not file.exists():
                 item = {name: x.cpu().contiguous() for name, x in make(sample).items()}
-                with draft_of(file) as draft:
-                    safetensors.torch.save_file(item, draft)
+                try:
+                    save_tensors(item, file)
+                except OSError as error:
+                    warn_of_cache(error)
+                    save_tensors(item, file := Path(stand_in().name, file.name))
             return file
 
         self._files = job.run.each("Encoding", job.samples, shelve)

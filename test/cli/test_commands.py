@@ -1,8 +1,10 @@
 import subprocess
 import sys
+import time
 
 import pytest
 
+from eventclip_ros.benchmark.figure import Figure, median_ms
 from support.commands import eventclip, eventclip_json, refusal
 from support.events import random_events, write_atis
 from support.models import FIVE_LABELS
@@ -53,7 +55,13 @@ def test_the_demo_recognises_what_it_shows():
 def test_bench_gives_each_figure_beside_its_baseline():
     figures = eventclip_json("bench", "--only", "frames")["figures"]
     assert any("70,000 events, 640x480" in figure["name"] for figure in figures)
-    assert all(f["ratio"] == pytest.approx(f["baseline"] / f["value"]) for f in figures)
+    assert all(f["value"] > 0 and f["baseline"] > 0 and f["baseline_name"] for f in figures)
+
+
+def test_a_ratio_is_above_one_where_the_figure_is_better_than_its_baseline():
+    quick, slow = median_ms(lambda: None, lambda: time.sleep(0.01), rounds=3)
+    assert quick < 10 <= slow
+    assert Figure("a time", 2, "ms", 10).ratio == Figure("a rate", 10, "Mev/s", 2).ratio == 5
 
 
 def test_the_decoding_benchmark_takes_real_recordings(data):

@@ -8,9 +8,11 @@ from eventclip_ros.models.backbone import Backbone
 from eventclip_ros.models.cache import cached_features
 from eventclip_ros.models.download import backbone_folder
 from eventclip_ros.models.heads import Head
+from eventclip_ros.models.int8 import Int8Linear
 from eventclip_ros.models.runtime import Runtime
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.model import PRESETS
+from support.models import HAS_VNNI
 
 FRAME = np.asarray(Image.radial_gradient("L").resize((224, 224)))
 
@@ -41,6 +43,9 @@ def test_real_weights_give_open_clips_own_features(name, reference):
     assert cosine(fastest.encode_frames(FRAME[None, None]), image) > 0.98
     eight_bits = Backbone(backbone_folder(name), Runtime.choose("cpu", "int8"))
     assert cosine(eight_bits.encode_frames(FRAME[None, None]), image) > 0.98
+    if HAS_VNNI:  # Without it, the products overflow, and the probes rightly keep fp32.
+        layers = eight_bits.tower.vit.modules()
+        assert sum(isinstance(layer, Int8Linear) for layer in layers) >= 0.6 * 60
     assert cosine(fastest.encode_texts(["a mug"]), text) > 0.998
 
 

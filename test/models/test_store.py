@@ -1,7 +1,5 @@
 import json
-import os
 import shutil
-import socket
 
 import numpy as np
 import pytest
@@ -24,18 +22,6 @@ def load(folder, **settings):
 @pytest.fixture
 def copy(trained, tmp_path):
     return shutil.copytree(trained, tmp_path / "copy")
-
-
-@pytest.fixture
-def no_network(tmp_path):
-    """An empty cache, and a hub whose port refuses every connection."""
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        hub = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        caches = {
-            name: str(tmp_path / name) for name in ("HF_HOME", "HF_HUB_CACHE", "EVENTCLIP_CACHE")
-        }
-        yield {**os.environ, **caches, "HF_ENDPOINT": hub}
 
 
 @pytest.mark.parametrize("preset", ["default", "fast"])

@@ -21,6 +21,7 @@ from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.settings import RecognizerSettings
 from support.events import shape_events, write_atis
+from support.models import HAS_VNNI
 
 FRAMES = np.random.default_rng(0).integers(256, size=(2, 1, 64, 64), dtype=np.uint8)
 
@@ -50,12 +51,28 @@ def test_a_tower_that_is_no_plain_vit_runs_but_cannot_be_tuned(layered_backbone,
 
 def test_int8_is_left_out_where_the_processor_spoils_it(layered_backbone, monkeypatch):
     vit, forward = trainable_vit(Path(layered_backbone)), int8.Int8Linear.forward
+    assert int8.safe_balances(vit) or not HAS_VNNI
     monkeypatch.setattr(
         int8.Int8Linear, "forward", lambda self, x: forward(self, x).clamp(-0.1, 0.1)
     )
     before = vit(torch.tensor(FRAMES))
     assert int8.safe_balances(vit) == {}
     assert vit(torch.tensor(FRAMES)).equal(before)
+
+
+@pytest.mark.skipif(not HAS_VNNI, reason="needs a processor with VNNI")
+def test_int8_is_used_and_keeps_the_features(layered_backbone):
+    exact, rounded = (
+        Backbone(Path(layered_backbone), Runtime.choose("cpu", precision)).encode_frames(FRAMES)
+        for precision in ("fp32", "int8")
+    )
+    assert 1e-4 < np.abs(rounded - exact).max() < 0.1
+
+
+def test_tuned_weights_that_the_tower_has_no_place_for_are_refused(layered_backbone):
+    weights = safetensors.torch.save({"layers.0.renamed.weight": torch.zeros(1)})
+    with pytest.raises(ModelError, match="renamed"):
+        Backbone(Path(layered_backbone), Runtime.choose("cpu", "fp32")).tuned(weights)
 
 
 def test_the_exported_encoder_gives_the_same_features(layered_backbone, tmp_path):

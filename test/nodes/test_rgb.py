@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from PIL import Image as Picture
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 
 from eventclip_ros.nodes.base import OK, WARN
@@ -13,7 +15,7 @@ from eventclip_ros.nodes.client import Client
 from eventclip_ros.nodes.messages import PACKETS, header, octets
 from eventclip_ros.nodes.rgb_camera import RgbCamera
 from eventclip_ros.spec.sensor import Sensor
-from support.commands import eventclip_json
+from support.commands import eventclip, eventclip_json
 from support.events import chunks_of, random_events, shape_events
 from support.pictures import ENCODINGS, ORANGE, image_fields
 from support.robot import running
@@ -118,3 +120,38 @@ def test_whichever_type_is_published_comes_through_cv_bridge(kind):
             pixels = pictures.pop().pixels()
             assert pixels.shape == (6, 8, 3)
             assert np.allclose(pixels >> 8 * (pixels.itemsize - 1), ORANGE, atol=3)
+
+
+def test_a_played_recording_brings_its_pictures_and_no_warning(trained, data, tmp_path):
+    with running(tmp_path, "--model", trained, "--rgb-topic", "picture", ready=False) as robot:
+        result = eventclip(
+            "play", data / "unlabelled/road.aedat4", "--events-topic", robot.topic, "--wait-s", 120
+        )
+        assert f"{robot.namespace}/picture" in result.stderr
+        values = robot.health("recognizer")[2]
+        assert int(values["fused_windows"]) > 2 * int(values["unpaired_windows"]) >= 0
+        assert values["rgb_clock"] == "header"
+        assert "no usable packet" not in robot.log.read_text().partition("Ready")[0]
+
+
+def test_pictures_and_diagnostics_go_on_while_the_labels_change(tiny_backbone, tmp_path):
+    still = chunks_of(random_events(20), SENSOR)
+    with (
+        running(tmp_path, "--backbone", tiny_backbone, "--rgb-topic", "/changing/image") as robot,
+        drifting_camera("/changing/image"),
+        robot.watching(still),
+    ):
+        robot.until(lambda: robot.scores)
+        service = robot.client.node.create_client(
+            SetParameters, f"{robot.namespace}/recognizer/set_parameters"
+        )
+        robot.until(service.service_is_ready)
+        labels = Parameter("labels", value=[f"thing {n}" for n in range(20_000)])
+        answer = service.call_async(SetParameters.Request(parameters=[labels.to_parameter_msg()]))
+        robot.spin(0.5)
+        robot.scores.clear()
+        states = len(robot.states)
+        robot.health("recognizer")
+        robot.until(lambda: len(robot.scores) > 2)
+        assert not answer.done()
+        assert "idle" not in robot.states[states:]

@@ -93,3 +93,18 @@ def test_a_slow_model_is_not_stale_but_a_stuck_one_is():
 
 def test_a_restart_of_the_stream_clears_the_label():
     assert Bench().seeing_a_cat().step(ACTIVE.changed(epoch=1)) == "unknown"
+
+
+@pytest.mark.parametrize(("delay_s", "said"), [(1.5, "cat"), (3.0, "stale")])
+def test_a_result_that_is_seconds_old_is_stale_and_a_fresh_one_recovers(delay_s, said):
+    bench = Bench()
+
+    def step(delay_s):
+        stamp_ns = round(1e9 * (1000 + bench.now_s))
+        bench.labeler.hear_scores(
+            Scores(stamp_ns - round(1e9 * delay_s), "", (("cat", 0.9),)), bench.now_s
+        )
+        return bench.step(ACTIVE.changed(window_stamp_ns=stamp_ns))
+
+    assert [step(delay_s) for _ in range(60)][-1] == said
+    assert [step(0) for _ in range(3)][-1] == "cat"

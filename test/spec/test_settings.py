@@ -2,6 +2,7 @@ import pytest
 
 from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import Framing
+from eventclip_ros.spec.model import PRESETS, Calibration
 from eventclip_ros.spec.sensor import Sensor, smallest_known_sensor
 from eventclip_ros.spec.settings import LabelSettings, RecognizerSettings, WindowerSettings
 
@@ -51,3 +52,23 @@ def test_window_size_follows_the_sensor_through_the_papers_choices():
 )
 def test_the_smallest_known_sensor_that_fits_is_chosen(extent, sensor):
     assert smallest_known_sensor(*extent) == sensor
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"style": "relief"},
+        {"backbone": PRESETS["fast"].backbone},
+        {"prompts": ["a sketch of a {}"]},
+        {"model": "paper", "style": "grey-on-black"},
+    ],
+)
+def test_a_changed_preset_borrows_no_calibration(change):
+    own = RecognizerSettings(**change).model_spec().calibration
+    assert own.changed(familiar=0) == Calibration(familiar=0)
+
+
+def test_naming_what_a_preset_has_anyway_keeps_its_calibration():
+    fast = PRESETS["fast"]
+    same = {"backbone": fast.backbone, "style": fast.framing.style, "prompts": fast.prompts}
+    assert RecognizerSettings(model="fast", **same).model_spec().calibration == fast.calibration

@@ -36,6 +36,7 @@ def write_bag(
     prepare=None,
     lead_s=0,
     first_seq=0,
+    notes=("/notes", ()),
     **options,
 ):
     """A ROS 1 bag if the name ends in .bag. A note is recorded `lead_s` before the first packet."""
@@ -50,9 +51,13 @@ def write_bag(
         return types["builtin_interfaces/msg/Time"](*divmod(t_ns, 10**9))
 
     with writer:
-        notes = writer.add_connection("/notes", "std_msgs/msg/String", typestore=store)
+        others, times_ns = (
+            writer.add_connection(notes[0], "std_msgs/msg/String", typestore=store),
+            notes[1],
+        )
         note = serialize(types["std_msgs/msg/String"]("hello"), "std_msgs/msg/String")
-        writer.write(notes, DATE_NS + chunks[0].stamp_ns - int(lead_s * 1e9), note)
+        for t_ns in (chunks[0].stamp_ns - int(lead_s * 1e9), *times_ns):
+            writer.write(others, DATE_NS + t_ns, note)
         connections = [writer.add_connection(topic, type_name, typestore=store) for topic in topics]
         for seq, chunk in enumerate(chunks, first_seq):
             stamp_ns, (width, height) = DATE_NS + chunk.stamp_ns, chunk.sensor

@@ -129,7 +129,12 @@ def test_poker_saves_the_base_branch_alone(
         set(safetensors.torch.load_file(f / "action.safetensors"))
         for f in (tmp_path / "m", action_model)
     )
-    assert own == base or options
+
+    def layers(names):
+        return {name.split(".")[1] for name in names if name.startswith("across.")}
+
+    assert {name for name in own if not name.startswith("across.1.")} == base
+    assert len(layers(own)) == options.get("layers", 1)
 
 
 @pytest.mark.parametrize("rate_hz", [1, 10, 37])

@@ -9,11 +9,13 @@ import safetensors.torch
 import torch
 
 from eventclip_ros.models.store import load_model
+from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.training import folder
 from eventclip_ros.training.loop import batches, optimise
 from eventclip_ros.training.run import Run
 from support.commands import EVENTCLIP, eventclip
-from support.training import top1_on
+from support.training import top1_on, train
 
 RUNS = Path(os.environ["EVENTCLIP_CACHE"], "runs")
 
@@ -84,3 +86,29 @@ def test_two_processes_under_torchrun_train_one_model(shapes, layered_backbone, 
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("Wrote") == 1
     assert top1_on(shapes, load_model(RecognizerSettings(model=str(tmp_path / "m")))) == 1
+
+
+@pytest.mark.parametrize("meanwhile", ["a stray file", "another run"])
+def test_a_model_that_is_refused_at_the_very_end_is_kept(
+    shapes, tiny_backbone, tmp_path, monkeypatch, meanwhile
+):
+    out, train_model = tmp_path / "model", folder.train_model
+    recognizer = {"backbone": tiny_backbone, "style": "grey-on-black"}
+
+    def interfere(job):
+        monkeypatch.undo()
+        if meanwhile == "another run":
+            train(shapes, out, recognizer, method="discriminant")
+        else:
+            out.mkdir()
+            (out / "notes.txt").touch()
+        assert job.run.folder.exists()
+        return train_model(job)
+
+    monkeypatch.setattr(folder, "train_model", interfere)
+    with pytest.raises(ModelError, match="is kept in") as refusal:
+        train(shapes, out, recognizer, method="discriminant")
+    (kept,) = tmp_path.glob("model-*")
+    assert str(kept) in str(refusal.value)
+    assert top1_on(shapes, load_model(RecognizerSettings(model=str(kept)))) == 1
+    assert any(out.iterdir())

@@ -1,12 +1,14 @@
 """A bag's event topic as chunks, through the decoder that the windower uses."""
 
+import functools
+import heapq
 import itertools
 import logging
 import re
 import shutil
 import tempfile
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,8 +16,9 @@ import zstandard
 
 from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk
-from eventclip_ros.events.packet import EVENT_TYPES, Packet, parse_packet
+from eventclip_ros.events.packet import EVENT_TYPES, Packet, parse_packet, topics_beside
 from eventclip_ros.recordings.ahead import read_ahead
+from eventclip_ros.recordings.bags.gaps import with_signs_of_life
 from eventclip_ros.recordings.bags.images import camera_topic, picture_of
 from eventclip_ros.recordings.bags.mcap_file import McapStorage
 from eventclip_ros.recordings.bags.ros1 import Ros1Storage
@@ -40,9 +43,10 @@ def open_bag(path: Path, options: ReadOptions) -> Recording:
     return Recording(
         path,
         "ROS 1 bag" if bag.ros1 else "ROS 2 bag",
-        lambda: read_ahead(bag.chunks()),
+        lambda: read_ahead(with_signs_of_life(bag.chunks(), bag.signs_ns())),
         bag.lead_ns,
         bag.pictures,
+        of_packets=True,
     )
 
 
@@ -102,18 +106,30 @@ class Bag:
 
     def pictures(self) -> Iterator[Picture]:
         types: dict[str, str] = {}
-        late_ns = None  # How the recorder's clock stands to the packets' stamps.
         for storage in self._storages():
             types |= storage.topics()
             if topic := camera_topic(types, self._options.rgb_topic):
-                if late_ns is None:
-                    first = itertools.islice(self._messages(), 100)
-                    late_ns = min(
-                        m.received_ns - self._packet(kind, m).stamp_ns for kind, m in first
-                    )
                 for message in storage.messages(topic):
-                    arrived_ns = message.received_ns - late_ns
+                    arrived_ns = message.received_ns - self._late_ns
                     yield picture_of(self._plain(message), types[topic], arrived_ns, ros1=self.ros1)
+
+    def signs_ns(self) -> Iterator[int]:
+        """When any message of the event camera came, on the clock of the packets' stamps."""
+        types: dict[str, str] = {}
+        for storage in self._storages():
+            with suppress(CutOffError):
+                types |= storage.topics()
+                if events := {name for name, kind in types.items() if kind in EVENT_TYPES}:
+                    topic = self._options.choose_topic(events)
+                    own = (name for name in (topic, *topics_beside(topic)) if name in types)
+                    times = [(m.received_ns for m in storage.messages(name)) for name in own]
+                    yield from (t_ns - self._late_ns for t_ns in heapq.merge(*times))
+
+    @functools.cached_property
+    def _late_ns(self) -> int:
+        """How the recorder's clock stands to the packets' stamps."""
+        first = itertools.islice(self._messages(), 100)
+        return min(m.received_ns - self._packet(kind, m).stamp_ns for kind, m in first)
 
     def _plain(self, message: Message) -> bytes:
         if not self.ros1 and message.data.startswith(_ZSTD_MAGIC):
