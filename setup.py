@@ -9,7 +9,7 @@ NAME = "eventclip_ros"
 MANIFEST = ElementTree.parse("package.xml")
 
 # Each floor is a version that the tests have passed with.
-# Keep the extras in step with spec/errors.py, which names the extra for a missing module.
+# Keep the extras in step with support/errors.py, which names the extra for a missing module.
 EXTRAS = {
     "recordings": [
         "av>=14.0.1",
@@ -17,7 +17,7 @@ EXTRAS = {
         "h5py>=3.10",
         "hdf5plugin>=4.4",
         "lz4>=4.3.2",
-        "mcap>=1.2",
+        "mcap>=1.2.1",
         "opencv-python-headless>=4.9.0.80,<5",
         "rosbags>=0.11",
         "zstandard>=0.22",
@@ -35,7 +35,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "evaluation/report.html", "models/*.safetensors"]},
+    package_data={NAME: ["py.typed", "evaluation/report/page.html", "models/*.safetensors"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import torch
 
+from eventclip_ros.datasets.folders import choose_shots, find_dataset
 from eventclip_ros.models.store import load_model
-from eventclip_ros.recordings.dataset import choose_shots, find_dataset
 from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.spec.training import TrainSettings
-from eventclip_ros.training.adapt import encode_for, kind_of, train_on
-from eventclip_ros.training.examples import load_examples
-from eventclip_ros.training.job import Job
-from eventclip_ros.training.recipes import RECIPES
+from eventclip_ros.training.data.examples import load_examples
+from eventclip_ros.training.engine.fitting import ADAPTERS
+from eventclip_ros.training.engine.job import Job
+from eventclip_ros.training.engine.run import Run
+from eventclip_ros.training.methods.adapters import encode_for, train_on
 
 SEEDS = (0, 1, 2)
 
@@ -25,7 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds train/ and test/")
     parser.add_argument("--shots", type=int, nargs="+", required=True)
-    parser.add_argument("--methods", nargs="+", default=list(RECIPES))
+    parser.add_argument("--methods", nargs="+", default=list(ADAPTERS))
     arguments = parser.parse_args()
     dataset, unseen = (find_dataset(arguments.folder, (split,)) for split in ("train", "test"))
     plain = load_model(RecognizerSettings(labels=dataset.labels))
@@ -33,13 +34,13 @@ def main() -> None:
 
     for method in arguments.methods:
         settings, cells = TrainSettings(method=method), []
-        base, train = encode_for(Job(plain, dataset.samples, settings), kind_of(settings))
+        base, train = encode_for(Job(plain, dataset.samples, settings), method)
         test = load_examples(unseen.samples, base, 0)
         for shots in arguments.shots:
             scores = []
             for seed in SEEDS:
                 rows = torch.tensor([row_of[s] for s in choose_shots(dataset, shots, seed)])
-                head = train_on(base, train.subset(rows), settings.changed(seed=seed)).model.head
+                head = train_on(base, train.subset(rows), method, Run(seed)).model.head
                 assert head is not None
                 scores.append(
                     100 * float((test.apply(head).argmax(1) == test.targets).double().mean())

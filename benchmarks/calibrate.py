@@ -14,22 +14,23 @@ import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from eventclip_ros.datasets.folders import choose_shots, find_dataset
+from eventclip_ros.datasets.samples import Sample
 from eventclip_ros.decision.calibration import Floats, zero_shot_confidences
 from eventclip_ros.evaluation.metrics import auroc
-from eventclip_ros.evaluation.progress import tracked
-from eventclip_ros.frames.photo import render_photo
-from eventclip_ros.models.cache import Features
-from eventclip_ros.models.heads import direction_of
+from eventclip_ros.frames.rgb.photo import render_photo
+from eventclip_ros.models.features import Features
+from eventclip_ros.models.heads.head import direction_of
+from eventclip_ros.models.heads.zero_shot import ZeroShot
 from eventclip_ros.models.model import Model
 from eventclip_ros.models.store import load_model
-from eventclip_ros.models.zero_shot import ZeroShot
 from eventclip_ros.pipeline.sample import cut_sample
-from eventclip_ros.recordings.dataset import choose_shots, find_dataset
-from eventclip_ros.recordings.labelled import Sample
 from eventclip_ros.recordings.pictures import spread_pictures
 from eventclip_ros.spec.model import Calibration
+from eventclip_ros.spec.presets import for_rgb
 from eventclip_ros.spec.settings import RecognizerSettings
-from eventclip_ros.training.degrade import spoilt
+from eventclip_ros.support.progress import tracked
+from eventclip_ros.training.data.degrade import spoilt
 
 HALVES = 10
 BACKGROUND_WEIGHT = 0.5
@@ -43,11 +44,13 @@ class Episode:
     """All recordings against one vocabulary. A target of -1 is an unknown class."""
 
     def __init__(
-        self, model: Model, labels: list[str], samples: list[torch.Tensor], truths: list[str]
+        self, model: Model, labels: list[str], samples: list[Features], truths: list[str]
     ) -> None:
-        spec = model.spec.for_rgb() if model.spec.fuses else model.spec
+        spec = for_rgb(model.spec) if model.spec.fuses else model.spec
         references = (
-            model.developer.reference_frames() if model.developer and not spec.fuses else []
+            model.reconstruction.reference_frames()
+            if model.reconstruction and not spec.fuses
+            else []
         )
         zero_shot = ZeroShot(model.backbone, spec.changed(labels=labels), references)
         self.logits, self.match, self.background = map(
@@ -90,7 +93,7 @@ def encode(model: Model, index: int, sample: Sample) -> Features:
     """Of the RGB pictures, every second one is dark or smeared."""
     framing = model.spec.framing
     if not model.spec.fuses:
-        return model.features(cut_sample(sample.open(), framing).planes(framing), cache=True)
+        return model.features(cut_sample(sample.open(), framing).views(framing), cache=True)
     (pixels,) = spread_pictures(sample.open(), 1)
     pixels = spoilt(pixels, np.random.default_rng(index)) if index % 2 else pixels
     return model.rgb.features([render_photo(pixels, framing.size)], cache=True)
@@ -111,10 +114,7 @@ def main() -> None:
         RecognizerSettings(model=arguments.model, labels=dataset.labels), fuses=arguments.rgb
     )
     truths = [sample.label for sample in chosen]
-    samples = [
-        torch.tensor(encode(model, *each))[None]
-        for each in tracked("Encoding", list(enumerate(chosen)))
-    ]
+    samples = [encode(model, *each)[None] for each in tracked("Encoding", list(enumerate(chosen)))]
 
     random, labels = np.random.default_rng(0), list(dataset.labels)
     if arguments.rgb:  # A picture spoilt past recognition shows nothing that is known.
@@ -131,7 +131,7 @@ def main() -> None:
     targets, best = np.concatenate([episode.targets for episode in halves]), confidences.max(1)
     threshold = max(np.quantile(best[targets < 0], 1 - UNKNOWN_LABELLED), 0.5)
 
-    directions = torch.cat([direction_of(sample) for sample in samples])
+    directions = torch.cat([direction_of(sample.embedding) for sample in samples])
     means = torch.stack([direction_of(directions[whole.targets == k]) for k in range(len(labels))])
     own = torch.tensor(whole.targets)[:, None] == torch.arange(len(labels))
     to_others = (directions @ means.T).masked_fill(own, 0).amax(1)

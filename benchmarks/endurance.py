@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk, Events
-from eventclip_ros.events.evt3 import encode_evt3
-from eventclip_ros.events.packet import Packet
+from eventclip_ros.events.packets.decoder import PacketDecoder
+from eventclip_ros.events.packets.evt3 import encode_evt3
+from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.replay import Replay
 from eventclip_ros.pipeline.windower import Windower

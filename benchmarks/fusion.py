@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from eventclip_ros.evaluation.progress import tracked
-from eventclip_ros.frames.photo import render_photo, usable_photos
+from eventclip_ros.datasets.folders import find_dataset
+from eventclip_ros.frames.rgb.photo import render_photo, usable_photos
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.sample import cut_sample
-from eventclip_ros.recordings.dataset import find_dataset
 from eventclip_ros.recordings.pictures import spread_pictures
 from eventclip_ros.spec.settings import RecognizerSettings
-from eventclip_ros.training.degrade import darkened, smeared, thinned
+from eventclip_ros.support.progress import tracked
+from eventclip_ros.training.data.degrade import darkened, smeared, thinned
 
 
 def main() -> None:
@@ -47,7 +47,7 @@ def main() -> None:
             "Both partly degraded": (thin, smeared(pixels, 0.08, random)),
         }
         for name, (own, picture) in conditions.items():
-            events = safe.features(own.planes(framing), cache=True)
+            events = safe.features(own.views(framing), cache=True)
             rgb = used = None
             if picture is not None:
                 rgb = safe.rgb.features([render_photo(picture, framing.size)], cache=True)

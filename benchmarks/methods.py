@@ -14,16 +14,16 @@ import time
 from pathlib import Path
 from typing import Any
 
+from eventclip_ros.datasets.folders import find_dataset
+from eventclip_ros.datasets.training_set import plan_training_set
 from eventclip_ros.evaluation.folder import evaluate_folder
 from eventclip_ros.evaluation.metrics import summarise
 from eventclip_ros.models.store import load_model, save_model
-from eventclip_ros.recordings.dataset import find_dataset
-from eventclip_ros.recordings.syllabus import plan_syllabus
 from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.spec.training import TrainSettings
-from eventclip_ros.training.job import Job
-from eventclip_ros.training.methods import train_model
-from eventclip_ros.training.run import Run
+from eventclip_ros.training.engine.job import Job
+from eventclip_ros.training.engine.run import Run
+from eventclip_ros.training.train import train_model
 
 
 def settings_of(variant: str) -> TrainSettings:
@@ -52,7 +52,7 @@ def main() -> None:
             scores, started_s = [], time.monotonic()
             for seed in range(arguments.seeds):
                 settings = settings_of(variant).changed(seed=seed)
-                samples = plan_syllabus(arguments.folder, (), settings).samples
+                samples = plan_training_set(arguments.folder, (), settings).samples
                 run = Run(
                     seed, runtime=base.backbone.runtime, folder=Path(scratch), save_every_s=math.inf
                 )

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from eventclip_ros.evaluation.progress import tracked
+from eventclip_ros.datasets.folders import choose_shots, find_dataset
 from eventclip_ros.events.simulator import SimulatedCamera, View, circle_over, fill_sensor
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.classify import classify_recording
-from eventclip_ros.recordings.dataset import choose_shots, find_dataset
 from eventclip_ros.recordings.pictures import spread_pictures
 from eventclip_ros.recordings.recording import Recording
 from eventclip_ros.spec.sensor import Sensor
 from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.support.progress import tracked
 
 SENSOR, SECONDS = Sensor(240, 180), 0.3
 

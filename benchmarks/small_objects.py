@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from eventclip_ros.datasets.folders import find_dataset
 from eventclip_ros.events.events import Events
-from eventclip_ros.recordings.dataset import find_dataset
 from eventclip_ros.recordings.formats import open_recording
 
 WIDTH, HEIGHT, SIDE, NOISE_HZ = 1280, 720, 128, 0.1

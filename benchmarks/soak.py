@@ -16,13 +16,13 @@ import numpy as np
 import psutil
 from std_msgs.msg import String
 
-from eventclip_ros.events.packet import Packet
-from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.nodes.client import Client, stay_on_this_machine
-from eventclip_ros.nodes.demo import film
-from eventclip_ros.nodes.messages import LATCHED
-from eventclip_ros.nodes.plan import LaunchArguments
-from eventclip_ros.nodes.supervisor import Supervisor
+from eventclip_ros.events.packets.packet import Packet
+from eventclip_ros.events.packets.packetizer import Packetizer
+from eventclip_ros.nodes.client.client import Client, stay_on_this_machine
+from eventclip_ros.nodes.client.demo import film
+from eventclip_ros.nodes.common.messages import LATCHED
+from eventclip_ros.nodes.launch.plan import LaunchArguments
+from eventclip_ros.nodes.launch.supervisor import Supervisor
 from eventclip_ros.spec.sensor import Sensor
 
 SHOWN = ("cat", "motorcycle")

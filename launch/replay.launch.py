@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from eventclip_ros.nodes.launching import pipeline_actions, player_actions
+from eventclip_ros.nodes.launch.actions import pipeline_actions, player_actions
 
 
 def generate_launch_description() -> LaunchDescription:

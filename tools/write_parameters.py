@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic.fields import FieldInfo
 
-from eventclip_ros.nodes.plan import LaunchArguments
+from eventclip_ros.nodes.launch.plan import LaunchArguments
 from eventclip_ros.spec.base import Spec, bounds_of
 from eventclip_ros.spec.settings import NODE_SETTINGS, to_ros
 

@@ -10,34 +10,36 @@ from typer import Option
 
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json, print_table
-from eventclip_ros.spec.errors import SettingError
+from eventclip_ros.support.errors import SettingError
 
+EXAMPLE = "--only frames,encoder"
 _PARTS = ("decoding", "frames", "bags", "encoder", "job", "flood", "live", "start")
 
 _log = logging.getLogger(__name__)
 
 
 def bench(
+    runtime: options.RuntimeOptions,
     only: Annotated[str, Option(help=f"Some of {', '.join(_PARTS)}, comma-separated.")] = "",
-    recording: Annotated[list[Path] | None, Option(help="In evt3, to decode. Repeatable.")] = None,
+    recording: Annotated[
+        list[Path] | None, options.repeatable("--recording", "PATH", "In evt3, to decode.")
+    ] = None,
     folder: Annotated[Path | None, Option(help="A labelled set, for the whole job.")] = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "",
     json: options.Json = False,
 ) -> None:
     """Measure speed and memory, each figure beside its baseline."""
-    from eventclip_ros.benchmark.figure import Figure, describe_machine
-    from eventclip_ros.benchmark.setup import Setup
+    from eventclip_ros.bench.figure import Figure, describe_machine
+    from eventclip_ros.bench.setup import Setup
 
     parts = [part.strip() for part in only.split(",")] if only else _PARTS
     if unknown := set(parts) - set(_PARTS):
         raise SettingError(f"only: {', '.join(unknown)} is none of {', '.join(_PARTS)}")
-    recognizer = options.robot_settings({"device": device, "precision": precision}).recognizer
+    recognizer = options.robot_settings(runtime).recognizer
     setup = Setup(recognizer, tuple(recording or ()), folder)
     figures: list[Figure] = []
     for part in sorted(parts, key=_PARTS.index):  # DDS reads the profile of `flood` only at first.
         try:
-            module = importlib.import_module(f"eventclip_ros.benchmark.{part}")
+            module = importlib.import_module(f"eventclip_ros.bench.{part}")
         except ModuleNotFoundError as error:
             if only:
                 raise

@@ -1,94 +1,104 @@
 """`eventclip classify`"""
 
-from __future__ import annotations
-
-from contextlib import nullcontext
+import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Exit, Option
 
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json, print_table
+from eventclip_ros.support.errors import REFUSED, RecordingError, SettingError
 
-if TYPE_CHECKING:
-    from eventclip_ros.models.model import Model
-    from eventclip_ros.pipeline.replay import Span
-    from eventclip_ros.recordings.recording import Recording
-    from eventclip_ros.spec.robot import RobotSettings
+EXAMPLE = "run.raw --labels cat,mug,person --start 2 --end 5"
+_log = logging.getLogger(__name__)
 
 
 def classify(
-    recording: options.RecordingPath,
-    labels: options.Labels = "",
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="RECORDING...", help="Bags, cameras' files, or folders of them."),
+    ],
+    *,
+    choice: options.ModelOptions,
+    start: options.Start = 0.0,
+    end: options.End = None,
     rgb: Annotated[Path | None, Option(help="A picture or video of the same scene.")] = None,
     timeline: Annotated[
         bool, Option("--timeline", help="Also say what the nodes would, and when.")
     ] = False,
     video: Annotated[
-        Path | None, Option(help="Write the overlay as a clip, such as out.mp4.")
+        Path | None, Option(help="Write the overlay as a video, such as out.mp4.")
     ] = None,
-    model: options.Model = "",
-    backbone: options.Backbone = "",
-    style: options.Style = "",
-    prompts: options.Prompts = None,
-    synonyms: options.Synonyms = None,
-    descriptions: options.Descriptions = None,
-    max_windows: options.MaxWindows = 0,
-    rate_hz: options.Rate = None,
-    params_file: options.ParamsFile = None,
-    device: options.Device = "",
-    precision: options.Precision = "",
-    with_rgb: options.WithRgb = None,
-    rgb_topic: options.RgbTopic = "",
-    sensor: options.SensorSize = "",
-    topic: options.Topic = "",
-    time_unit: options.TimeUnit = "",
+    replay: options.ReplayOptions,
+    runtime: options.RuntimeOptions,
+    fusion: options.RgbOptions,
+    files: options.FileOptions,
     json: options.Json = False,
 ) -> None:
-    """Name what a recording shows."""
-    settings = options.robot_settings(locals())
-    with_rgb = True if rgb and with_rgb is None else with_rgb
-    source = options.open_with_rgb(recording, locals())
-    options.check_outputs([video], inputs=[recording, rgb])
+    """Name what each recording shows."""
+    from eventclip_ros.datasets.folders import recordings_under
 
+    settings = options.robot_settings(choice, replay, runtime, fusion)
+    found = [each for path in paths for each in recordings_under(path)]
+    if (several := found != paths[:1]) and (rgb or video):
+        raise SettingError("--rgb and --video are for one recording")
+    options.check_outputs([video], inputs=[*found, rgb])
+    first = None if several else files.open(found[0], fusion, rgb).between(start, end)
+
+    from eventclip_ros.evaluation.timeline import replay_timeline
     from eventclip_ros.models.store import load_model
     from eventclip_ros.pipeline.classify import classify_recording
+    from eventclip_ros.support.progress import tracked
 
-    loaded = load_model(settings.recognizer, fuses=with_rgb)
-    label, ranking = classify_recording(source, loaded, settings)
-    spans = _replay(source, loaded, settings, video) if timeline or video else []
-    if json:
+    model = load_model(
+        settings.recognizer, fuses=True if rgb and fusion.with_rgb is None else fusion.with_rgb
+    )
+
+    def answer(path: Path) -> dict[str, Any]:
+        source = first or files.open(path, fusion).between(start, end)
+        label, ranking = classify_recording(source, model, settings)
+        spans = replay_timeline(source, model, settings, video) if timeline or video else []
         extra = {"timeline": [span._asdict() for span in spans]} if timeline else {}
-        print_json({"label": label, "scores": dict(ranking), **extra})
+        return {"label": label, "scores": dict(ranking), **extra}
+
+    if not several:
+        (print_json if json else _print_one)(answer(found[0]))
         return
-    print(label or "unknown", end="\n\n")
-    print_table((name, f"{score:6.1%}", "#" * round(30 * score)) for name, score in ranking[:10])
-    if timeline:
-        print()
-        rows = ((f"{a:.2f}", f"{b:.2f}", state, name) for a, b, state, name in spans)
+    results = []
+    for path in found if timeline else tracked("Classifying", found):
+        try:
+            results.append({"recording": str(path), **answer(path)})
+        except RecordingError as error:
+            _log.warning("%s", error)
+            results.append({"recording": str(path), "error": str(error)})
+    print_json({"results": results}) if json else _print_several(results)
+    if any("error" in result for result in results):
+        raise Exit(REFUSED)
+
+
+def _print_one(result: dict[str, Any]) -> None:
+    print(result["label"] or "unknown", end="\n\n")
+    best = list(result["scores"].items())[:10]
+    print_table((name, f"{score:6.1%}", "#" * round(30 * score)) for name, score in best)
+    _print_timeline(result)
+
+
+def _print_several(results: list[dict[str, Any]]) -> None:
+    rows = [("recording", "label", "best")]
+    for result in results:
+        best = ", ".join(f"{n} {s:.0%}" for n, s in list(result.get("scores", {}).items())[:3])
+        rows.append((result["recording"], result.get("label", "(unreadable)") or "unknown", best))
+    print_table(rows)
+    for result in results:
+        _print_timeline(result)
+
+
+def _print_timeline(result: dict[str, Any]) -> None:
+    if "timeline" in result:
+        print(f"\n{result['recording']}" if "recording" in result else "")
+        rows = (
+            (f"{s['start_s']:.2f}", f"{s['end_s']:.2f}", s["state"], s["label"])
+            for s in result["timeline"]
+        )
         print_table([("from s", "to s", "state", "label"), *rows])
-
-
-def _replay(
-    recording: Recording, model: Model, settings: RobotSettings, video: Path | None
-) -> list[Span]:
-    from eventclip_ros.evaluation.progress import progress
-    from eventclip_ros.frames.overlay import as_image, draw_overlay
-    from eventclip_ros.pipeline.replay import Replay
-
-    if video:
-        from eventclip_ros.recordings.video import video_writer
-
-    replay = Replay(recording, model, settings)
-    duration_s = sum(chunk.end_us - chunk.start_us for chunk in recording.chunks()) / 1e6
-    with (
-        video_writer(video, settings.windower.rate_hz) if video else nullcontext() as add,
-        progress("Replaying", duration_s) as report,
-    ):
-        for t_s, window, _, (state, label, ranking, _) in replay:
-            if add:
-                frame = as_image(model.frames([window.planes])[0]) if window else None
-                add(t_s, draw_overlay(frame, state.value, label, ranking))
-            report(t_s)
-    return replay.spans

@@ -9,6 +9,7 @@ from typer import Option
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
 
+EXAMPLE = "--overlays pictures"
 _log = logging.getLogger(__name__)
 
 
@@ -21,19 +22,19 @@ def demo(
     json: options.Json = False,
 ) -> None:
     """Run the three nodes on a simulated camera, and print what they recognise."""
-    from eventclip_ros.nodes.demo import LABELS, PICTURES, film, show
-    from eventclip_ros.nodes.plan import LaunchArguments
-    from eventclip_ros.nodes.rig import private_rig
+    from eventclip_ros.nodes.client.demo import LABELS, PICTURES, film, show
+    from eventclip_ros.nodes.client.testbed import private_testbed
+    from eventclip_ros.nodes.launch.plan import LaunchArguments
 
     arguments = LaunchArguments(labels=",".join(LABELS), model=model, device=device)
     _log.info("Simulating an event camera that looks at %d pictures", len(PICTURES))
     films = {label: film(label) for label in PICTURES}
     _log.info("Starting the nodes with the labels %s", ", ".join(LABELS))
     scenes = []
-    with private_rig(arguments) as rig:
+    with private_testbed(arguments) as testbed:
         if not json:
             print(f"\n{'shown':14}recognized")
-        for shown, recognized, overlay in show(rig, films):
+        for shown, recognized, overlay in show(testbed, films):
             scenes.append({"shown": shown, "recognized": recognized})
             if not json:
                 print(f"{shown:14}{recognized or '(unknown)'}", flush=True)

@@ -7,13 +7,15 @@ from typer import Argument, Option
 
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
-from eventclip_ros.spec.errors import ModelError, SettingError
+from eventclip_ros.support.errors import ModelError, SettingError
 
+EXAMPLE = "my_gestures/"
 _LOCAL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 def describe(
-    folder: Annotated[Path, Argument(help="<label>/<recording>")],
+    folder: Annotated[Path, Argument(help="LABEL/RECORDING")],
+    *,
     out: Annotated[Path | None, Option(help="If not descriptions.jsonl in that folder.")] = None,
     vlm: Annotated[str, Option(help=f"The model's name, if not {_LOCAL}.")] = "",
     server: Annotated[
@@ -22,20 +24,15 @@ def describe(
     reply_s: Annotated[float, Option(min=0.01, help="How long to wait for the server.")] = 120.0,
     shots: Annotated[int | None, Option(min=1, help="Those that train would take.")] = None,
     seed: Annotated[int, Option(min=0, help="Chooses the shots.")] = 0,
-    device: options.Device = "",
-    precision: options.Precision = "",
-    sensor: options.SensorSize = "",
-    topic: options.Topic = "",
-    time_unit: options.TimeUnit = "",
+    hardware: options.RuntimeOptions,
+    files: options.FileOptions,
     json: options.Json = False,
 ) -> None:
     """Have a vision-language model describe each recording's motion, for --method poker."""
-    recognizer, reading = (
-        options.robot_settings(locals()).recognizer,
-        options.read_options(locals()),
-    )
-    from eventclip_ros.recordings.dataset import choose_shots, find_dataset
-    from eventclip_ros.recordings.descriptions import DESCRIPTIONS, key_of, read_descriptions
+    recognizer, reading = options.robot_settings(hardware).recognizer, files.reading()
+
+    from eventclip_ros.datasets.descriptions import DESCRIPTIONS, key_of, read_descriptions
+    from eventclip_ros.datasets.folders import choose_shots, find_dataset
 
     if server and not (vlm and server.startswith(("http://", "https://"))):
         raise SettingError(
@@ -48,9 +45,9 @@ def describe(
     if new := [sample for sample in samples if key_of(sample) not in known]:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()  # A folder that cannot be written is better refused before the work.
-        from eventclip_ros.models.runtime import Runtime
-        from eventclip_ros.training.reasoner import describe_samples
-        from eventclip_ros.training.vlm import local_vlm, server_vlm
+        from eventclip_ros.models.runtime.runtime import Runtime
+        from eventclip_ros.training.describe.reasoner import describe_samples
+        from eventclip_ros.training.describe.vlm import local_vlm, server_vlm
 
         name, runtime = vlm or _LOCAL, Runtime.choose(recognizer.device, recognizer.precision)
         model = server_vlm(server, name, reply_s) if server else local_vlm(name, runtime)

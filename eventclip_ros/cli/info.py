@@ -1,22 +1,37 @@
 """`eventclip info`"""
 
 from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
 
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json, print_table
 
+EXAMPLE = "run.raw"
+
 
 def info(
-    recording: options.RecordingPath,
-    sensor: options.SensorSize = "",
-    topic: options.Topic = "",
-    time_unit: options.TimeUnit = "",
+    path: Annotated[Path, Argument(metavar="RECORDING|MODEL", help="Or a model's folder.")],
+    files: options.FileOptions,
     json: options.Json = False,
 ) -> None:
-    """Say what a recording holds."""
+    """Say what a recording or a model's folder holds."""
+    if (path / "model.json").is_file():
+        from eventclip_ros.spec.manifest import summarise_model
+
+        facts = summarise_model(path)
+        rows = (
+            (k.replace("_", " "), ", ".join(v) if isinstance(v, tuple) else v)
+            for k, v in facts.items()
+        )
+        print_json(facts) if json else print_table(row for row in rows if row[1] != "")
+        return
+    from eventclip_ros.recordings.formats import open_recording
     from eventclip_ros.recordings.summary import summarise
 
-    summary = summarise(options.open_aloud(recording, options.read_options(locals())))
+    summary = summarise(options.aloud(open_recording(path, files.reading())))
     if json:
         print_json(asdict(summary))
         return

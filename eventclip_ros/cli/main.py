@@ -3,10 +3,11 @@
 import logging
 import signal
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from eventclip_ros import __version__
 from eventclip_ros.cli import (
     bench,
     classify,
@@ -22,7 +23,8 @@ from eventclip_ros.cli import (
     teach,
     train,
 )
-from eventclip_ros.spec.errors import REFUSED, EventClipError, explain_missing
+from eventclip_ros.cli.groups import with_groups
+from eventclip_ros.support.errors import REFUSED, EventClipError, explain_missing
 
 app = typer.Typer(
     help="Name what an event camera sees.",
@@ -30,23 +32,37 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    demo.demo,
-    run.run,
-    play.play,
-    info.info,
-    classify.classify,
-    evaluate.evaluate,
-    simulate.simulate,
-    train.train,
-    teach.teach,
-    describe.describe,
-    pack.pack,
-    doctor.doctor,
-    bench.bench,
+for module in (
+    demo,
+    run,
+    play,
+    info,
+    classify,
+    evaluate,
+    simulate,
+    train,
+    teach,
+    describe,
+    pack,
+    doctor,
+    bench,
 ):
-    app.command()(command)
+    name = module.__name__.rpartition(".")[2]
+    # The backspace keeps the example on one line.
+    app.command(name, epilog=f"\b\nExample:\n  eventclip {name} {module.EXAMPLE}")(
+        with_groups(getattr(module, name))
+    )
+
+
+@app.callback(invoke_without_command=True)
+def _version(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"eventclip_ros {__version__}")
+        raise typer.Exit
 
 
 class _Once(logging.Filter):

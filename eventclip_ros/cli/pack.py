@@ -8,22 +8,18 @@ from typer import Option
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
 
+EXAMPLE = "--labels cat,mug --out my_model"
+
 
 def pack(
     out: options.Out,
-    model: options.Model = "",
-    labels: options.Labels = "",
-    backbone: options.Backbone = "",
-    style: options.Style = "",
-    prompts: options.Prompts = None,
-    synonyms: options.Synonyms = None,
-    descriptions: options.Descriptions = None,
+    choice: options.ModelOptions,
     onnx: Annotated[Path | None, Option(help="Also write the image encoder here, as ONNX.")] = None,
     json: options.Json = False,
 ) -> None:
     """Write a model folder with the backbone in it, for a robot that has no network."""
-    settings = options.robot_settings(locals()).recognizer
-    from eventclip_ros.spec.folder import check_replaceable
+    settings = options.robot_settings(choice).recognizer
+    from eventclip_ros.spec.manifest import check_replaceable
 
     check_replaceable(out)
     options.check_outputs([onnx], inputs=[])

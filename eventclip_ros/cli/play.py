@@ -6,9 +6,12 @@ from typer import Option
 
 from eventclip_ros.cli import options
 
+EXAMPLE = "run.raw --loop"
+
 
 def play(
     recording: options.RecordingPath,
+    files: options.FileOptions,
     events_topic: Annotated[str, Option(help="Where events go (/event_camera/events).")] = "",
     rgb_topic: Annotated[
         str, Option(help="Where pictures go: the recognizer's, or /camera/image_raw.")
@@ -18,18 +21,12 @@ def play(
     wait_s: Annotated[float, Option(min=0, help="How long to wait for a subscriber.")] = 20.0,
     params_file: options.ParamsFile = None,
     namespace: Annotated[str, Option(help="What a relative topic is relative to.")] = "",
-    sensor: options.SensorSize = "",
-    topic: options.Topic = "",
     image_topic: Annotated[str, Option(help="The image topic, where a bag has several.")] = "",
-    time_unit: options.TimeUnit = "",
 ) -> None:
     """Publish a recording and its pictures as a driver would, once the recognizer is ready."""
-    reading = options.read_options({**locals(), "rgb_topic": image_topic})
-
-    from eventclip_ros.nodes.client import Client
-    from eventclip_ros.nodes.player import Player
-    from eventclip_ros.nodes.remote import resolve
-    from eventclip_ros.recordings.pictures import with_rgb
+    from eventclip_ros.nodes.client.client import Client
+    from eventclip_ros.nodes.client.player import Player
+    from eventclip_ros.nodes.client.remote import resolve
     from eventclip_ros.spec.robot import RobotSettings
 
     settings = RobotSettings.read(
@@ -37,5 +34,5 @@ def play(
     )
     with Client("eventclip_play") as client:
         player = Player(client, resolve(settings.windower.events_topic, "windower", namespace))
-        source = with_rgb(options.open_aloud(recording, reading))
+        source = files.open(recording, options.RgbOptions(rgb_topic=image_topic))
         player.play(source, rgb_topic=rgb_topic, loop=loop, speed=speed, wait_s=wait_s)

@@ -8,6 +8,8 @@ from typer import Argument, Option
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json
 
+EXAMPLE = "pictures/ --out my_bag"
+
 
 def simulate(
     source: Annotated[Path, Argument(help="A picture, a video, or a folder of them.")],
@@ -27,10 +29,10 @@ def simulate(
     json: options.Json = False,
 ) -> None:
     """Write a bag of simulated events, with paired RGB and annotations."""
-    from eventclip_ros.evaluation.progress import tracked
+    from eventclip_ros.datasets.simulation import ANNOTATIONS, find_scenes, simulate_bag
     from eventclip_ros.events.simulator import SimulatedCamera
-    from eventclip_ros.recordings.simulation import ANNOTATIONS, find_scenes, simulate_bag
     from eventclip_ros.spec.sensor import Sensor
+    from eventclip_ros.support.progress import tracked
 
     camera = SimulatedCamera(
         Sensor.parse(sensor), threshold=threshold, noise_hz=noise_hz, seed=seed

@@ -12,17 +12,19 @@ _HOPELESS = 0.3
 
 
 def fuse(events: Floats | None, rgb: Floats | None) -> Floats:
-    """From each one's confidences [K], if it is there.
+    """From each one's confidences [..., K], if it is there.
 
     The trust in each follows its own chance that any label is right, which a dark, noisy or smeared
     picture loses. For the zero-shot head, the shares are those of a weighted sum of the embeddings'
     logits.
     """
-    if events is None or rgb is None or rgb.sum() < _HOPELESS:
+    if events is None or rgb is None:
         alone = rgb if events is None else events
         assert alone is not None
         return alone
     both = np.stack([events, rgb]).clip(1e-300)
-    known = both.sum(1)
-    trust = np.array([max(known[0], _LEAST_EVENT_TRUST), _RGB_TRUST * known[1] ** 2])
-    return np.average(known, weights=known**2) * softmax(trust @ np.log(both) / trust.sum())
+    known = both.sum(-1, keepdims=True)
+    trust = np.stack([known[0].clip(_LEAST_EVENT_TRUST), _RGB_TRUST * known[1] ** 2])
+    shares = softmax((trust * np.log(both)).sum(0) / trust.sum(0))
+    fused = (known**3).sum(0) / (known**2).sum(0).clip(1e-300) * shares
+    return np.where(known[1] < _HOPELESS, events, fused)

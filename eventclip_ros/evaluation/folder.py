@@ -4,16 +4,16 @@ import logging
 from collections import Counter
 from typing import Any
 
-from eventclip_ros.evaluation.progress import tracked
+from eventclip_ros.datasets.samples import Dataset, Sample
 from eventclip_ros.evaluation.results import Outcome, Results, spelled_as
-from eventclip_ros.evaluation.team import Team
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.sample import cut_sample
-from eventclip_ros.recordings.labelled import Dataset, Sample
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.robot import RobotSettings
+from eventclip_ros.support.distributed import World
+from eventclip_ros.support.errors import RecordingError
+from eventclip_ros.support.progress import tracked
 
 _log = logging.getLogger(__name__)
 
@@ -23,9 +23,9 @@ def evaluate_folder(
     model: Model,
     options: ReadOptions | None = None,
     settings: RobotSettings | None = None,
-    team: Team = Team(),  # noqa: B008 (immutable)
+    world: World = World(),  # noqa: B008 (immutable)
 ) -> Results:
-    """Classify each recording as `classify` would. Every member of the team gets all results."""
+    """Classify each recording as `classify` would. Every member of the world gets all results."""
 
     def judge(sample: Sample) -> dict[str, Any]:
         try:
@@ -40,8 +40,8 @@ def evaluate_folder(
             "no_rgb": model.spec.fuses and next(recording.pictures(), None) is None,
         }
 
-    mine = tracked("Evaluating", team.share(dataset.samples), shown=team.leads)
-    answers = team.gather([judge(sample) for sample in mine])
+    mine = tracked("Evaluating", world.share(dataset.samples), shown=world.is_main)
+    answers = world.gather([judge(sample) for sample in mine])
 
     results = Results(model.spec.labels)
     truths = spelled_as(model.spec.labels, dataset.labels)
@@ -57,7 +57,7 @@ def evaluate_folder(
         raise RecordingError(
             f"none of the {len(answers)} recordings can be read.\n{results.unreadable[0]}"
         )
-    if team.leads:
+    if world.is_main:
         for problem in results.unreadable:
             _log.warning("Not counted: %s", problem)
         if blind := sum(answer.get("no_rgb", 0) for answer in answers):
@@ -71,5 +71,5 @@ def evaluate_folder(
         for outcome in results.worst():
             recording = by_name[outcome.name].open(options)
             cut = cut_sample(recording, model.spec.framing, settings.windower if settings else None)
-            results.frames[outcome.name] = cut.planes(model.spec.framing)[:4]
+            results.views[outcome.name] = cut.views(model.spec.framing)[:4]
     return results

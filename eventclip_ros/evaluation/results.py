@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from eventclip_ros.datasets.annotations import Interval
 from eventclip_ros.decision.scores import Ranking
-from eventclip_ros.frames.render import Planes
+from eventclip_ros.frames.view import View
 from eventclip_ros.pipeline.replay import Span
-from eventclip_ros.recordings.annotations import Interval
 from eventclip_ros.spec.labels import as_words
 
 WORST = 12
@@ -49,7 +49,7 @@ class Results:
     labels: tuple[str, ...]
     outcomes: list[Outcome] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
-    frames: dict[str, Sequence[Planes]] = field(default_factory=dict)
+    views: dict[str, Sequence[View]] = field(default_factory=dict)
     """What the model saw in its worst mistakes, by their names."""
     timeline: Timeline | None = None
 

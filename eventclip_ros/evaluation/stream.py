@@ -4,15 +4,15 @@ import logging
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
-from eventclip_ros.evaluation.progress import progress
+from eventclip_ros.datasets.annotations import Interval
 from eventclip_ros.evaluation.results import Outcome, Results, Timeline, spelled_as
-from eventclip_ros.frames.render import Planes
+from eventclip_ros.frames.view import View
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.replay import Replay, Step
-from eventclip_ros.recordings.annotations import Interval
 from eventclip_ros.recordings.recording import Recording
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.robot import RobotSettings
+from eventclip_ros.support.errors import RecordingError
+from eventclip_ros.support.progress import progress
 
 # No recording lasts three years, so a larger time is a date.
 _DATE_S = 1e8
@@ -25,7 +25,7 @@ class _Tally:
 
     def __init__(self, interval: Interval) -> None:
         self.interval = interval
-        self.planes: list[Planes] = []
+        self.views: list[View] = []
         self._sums: defaultdict[str, float] = defaultdict(float)
         self._labels: Counter[str] = Counter()
         self._windows = 0
@@ -39,10 +39,10 @@ class _Tally:
             start_s, end_s, _ = self.interval
             if (
                 step.window
-                and len(self.planes) < 3
-                and step.t_s >= start_s + (end_s - start_s) * len(self.planes) / 3
+                and len(self.views) < 3
+                and step.t_s >= start_s + (end_s - start_s) * len(self.views) / 3
             ):
-                self.planes.append(step.window.planes)
+                self.views.append(step.window.view)
 
     def outcome(self) -> Outcome:
         """The mean scores, and the label that stood the longest."""
@@ -64,9 +64,9 @@ def evaluate_stream(
 
     def close(tally: _Tally) -> None:
         results.outcomes.append(outcome := tally.outcome())
-        results.frames[outcome.name] = tally.planes
-        if len(results.frames) > 24:  # Memory must not grow with the number of intervals.
-            results.frames = {o.name: results.frames.get(o.name, []) for o in results.worst()}
+        results.views[outcome.name] = tally.views
+        if len(results.views) > 24:  # Memory must not grow with the number of intervals.
+            results.views = {o.name: results.views.get(o.name, []) for o in results.worst()}
 
     waiting, tallies, t_s = deque(i for i in intervals if i.end_s > 0), [], 0.0
     with progress("Replaying", max(interval.end_s for interval in intervals)) as report:

@@ -1,7 +1,7 @@
 """Events as four columns, and the stretch of a stream that they come in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -97,6 +97,17 @@ class Chunk:
     def end_ns(self) -> int:
         """Host time of `end_us`."""
         return self.stamp_ns + 1000 * (self.end_us - self.start_us)
+
+    def between(self, start_us: int, end_us: int) -> "Chunk":
+        """The part from one sensor time up to another."""
+        t_us, first_us = self.events.t_us, max(start_us, self.start_us)
+        return replace(
+            self,
+            events=self.events[(t_us >= start_us) & (t_us < end_us)],
+            start_us=first_us,
+            end_us=min(end_us, self.end_us),
+            stamp_ns=self.stamp_ns + 1000 * (first_us - self.start_us),
+        )
 
     def with_events(self, events: Events) -> "Chunk":
         """As `dataclasses.replace`, which is too slow for every packet."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 
-from eventclip_ros.spec.cache import warn_of_cache
+from eventclip_ros.support.cache import warn_of_cache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -8,27 +8,21 @@ from numpy.typing import NDArray
 from eventclip_ros.events.events import Events
 from eventclip_ros.frames.bins import render_bins
 from eventclip_ros.frames.histogram import render_histogram
-from eventclip_ros.spec.framing import BINS, Clip
+from eventclip_ros.spec.framing import Clip
 from eventclip_ros.spec.sensor import Box, Sensor
 
-SLICE_PLANES = BINS + 2
 _MOST_SIDE = 160
 
 
 def render_slice(events: Events, sensor: Sensor) -> NDArray[np.uint8]:
-    """Planes [SLICE_PLANES, H, W]: the time bins, then the ON and OFF counts."""
+    """Planes [BINS + 2, H, W]: the time bins, then the ON and OFF counts."""
     view = Box(0, 0, *sensor)
     bins = render_bins(events, view, _MOST_SIDE)
     return np.r_[bins, render_histogram(events, view, *bins.shape[1:])]
 
 
 def render_clip(events: Events, sensor: Sensor, clip: Clip) -> NDArray[np.uint8]:
-    """The slices from the first event on, one after another."""
+    """The slices [S, BINS + 2, H, W] from the first event on."""
     t_us = np.maximum.accumulate(events.t_us) - (events.t_us[0] if len(events) else 0)
     edges = np.searchsorted(t_us, clip.slice_us * np.arange(clip.frames + 1))
-    return np.concatenate([render_slice(events[a:b], sensor) for a, b in itertools.pairwise(edges)])
-
-
-def slices_of(planes: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """[slices, SLICE_PLANES, H, W]"""
-    return planes.reshape(-1, SLICE_PLANES, *planes.shape[1:])
+    return np.stack([render_slice(events[a:b], sensor) for a, b in itertools.pairwise(edges)])

@@ -1,6 +1,6 @@
-"""The one entry to every style of frame."""
+"""The one entry to every style of frame: a renderer for each, chosen by the framing."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,73 +12,111 @@ from eventclip_ros.frames.focus import focus, tightened
 from eventclip_ros.frames.histogram import render_histogram
 from eventclip_ros.frames.paper import render_paper
 from eventclip_ros.frames.relief import render_relief
+from eventclip_ros.frames.view import View
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 
-Planes = NDArray[np.uint8]
-
 _FEW_EVENTS = 20_000
-_ONE_WAY = {1: 0.45, 2: 0.42}
 
 
-def render_views(
-    events: Events, sensor: Sensor, framing: Framing, box: Box | None = None
-) -> list[Planes]:
-    """The ways to show a window: its `render`, and a relief too where that has more to say.
+class Renderer:
+    """The paper's styles, and the base of the others."""
+
+    def __init__(self, framing: Framing) -> None:
+        self.framing = framing
+
+    def views(self, events: Events, sensor: Sensor, box: Box | None = None) -> list[View]:
+        """The ways to show a window. `box` holds all events of a whole recording."""
+        events, region = self._focus(events, sensor)
+        views = self._views(events, region, sensor, box)
+        if not self.framing.histogram:
+            return views
+        return [
+            replace(view, histogram=render_histogram(events, region, *view.planes.shape[1:]))
+            for view in views
+        ]
+
+    def _focus(self, events: Events, sensor: Sensor) -> tuple[Events, Box]:
+        return events, Box(0, 0, *sensor)
+
+    def _views(self, events: Events, region: Box, sensor: Sensor, box: Box | None) -> list[View]:
+        own = events.box()
+        box = own.union(box or own)
+        if box.x + box.width > sensor.width or box.y + box.height > sensor.height:
+            raise ValueError(f"events in {box} lie off a {sensor} sensor")
+        return [View("frame", render_paper(events, sensor, box, self.framing), region, sensor)]
+
+
+class ReliefRenderer(Renderer):
+    def _views(self, events: Events, region: Box, sensor: Sensor, box: Box | None) -> list[View]:
+        return [View("frame", render_relief(events, self.framing.size), region, sensor)]
+
+
+class ClipRenderer(Renderer):
+    def _views(self, events: Events, region: Box, sensor: Sensor, box: Box | None) -> list[View]:
+        assert self.framing.clip
+        return [View("clip", render_clip(events, sensor, self.framing.clip), region, sensor)]
+
+
+class BinsRenderer(Renderer):
+    """Time bins for the reconstruction, and a relief too where that has more to say.
 
     Few events that mostly go one way in each pixel come from a slight motion. Its direction is then
     unclear, and the reconstruction loses edges that a relief keeps.
     """
-    if framing.clip:
-        return [render_clip(events, sensor, framing.clip)]
-    if framing.style != "reconstruction":
-        views, region = [render(events, sensor, framing, box)], Box(0, 0, *sensor)
-    else:
-        events, region = _region(events, framing)
-        views = [bins := render_bins(events, region, framing.size)]
-        if len(events) < _FEW_EVENTS and _goes_one_way(net := bins.astype(np.int16) - 128, framing):
-            if framing.revision == 1:
-                views.append(render_relief(events.cropped(region), framing.size))
-            else:
-                views.append((net.sum(0, keepdims=True) + 128).clip(0, 255).astype(np.uint8))
-    if not framing.histogram:
+
+    small_share = 1 / 3
+    """Of the frame's pixels. The reconstruction has time for four tries of a picture so small."""
+
+    def _focus(self, events: Events, sensor: Sensor) -> tuple[Events, Box]:
+        events, region = focus(events)
+        return events, tightened(events, region)
+
+    def _views(self, events: Events, region: Box, sensor: Sensor, box: Box | None) -> list[View]:
+        views = [
+            bins := View("bins", render_bins(events, region, self.framing.size), region, sensor)
+        ]
+        if len(events) < _FEW_EVENTS and self._is_slight(net := bins.planes.astype(np.int16) - 128):
+            views.append(self._relief(events, bins, net))
         return views
-    return [np.r_[view, render_histogram(events, region, *view.shape[1:])] for view in views]
 
-
-def split_histogram(
-    windows: Sequence[Planes], framing: Framing
-) -> tuple[Sequence[Planes], Sequence[Planes]]:
-    """The planes for the backbone, and the histograms that follow them in some framings."""
-    if not framing.histogram:
-        return windows, []
-    return [planes[:-2] for planes in windows], [planes[-2:] for planes in windows]
-
-
-def render(events: Events, sensor: Sensor, framing: Framing, box: Box | None = None) -> Planes:
-    """A window's planes: a frame [1 or 3, size, size], or time bins [BINS, H, W].
-
-    The paper's styles centre `box`, a rectangle on the sensor that holds the events: a whole
-    recording's, or else their own.
-    """
-    if framing.style == "reconstruction":
-        return render_bins(*_region(events, framing), framing.size)
-    if framing.style == "relief":
-        return render_relief(events, framing.size)
-    own = events.box()
-    box = own.union(box or own)
-    if box.x + box.width > sensor.width or box.y + box.height > sensor.height:
-        raise ValueError(f"events in {box} lie off a {sensor} sensor")
-    return render_paper(events, sensor, box, framing)
-
-
-def _goes_one_way(net: NDArray[np.int16], framing: Framing) -> bool:
-    if framing.revision > 1:  # A lone event does so by chance, so pixels count in fours.
-        for axis in (1, 2):
+    def _is_slight(self, net: NDArray[np.int16]) -> bool:
+        for axis in (1, 2):  # A lone event goes one way by chance, so pixels count in fours.
             net = np.add.reduceat(net, np.arange(0, net.shape[axis], 2), axis)
-    return bool(np.abs(net.sum(0)).sum() > _ONE_WAY[framing.revision] * np.abs(net).sum())
+        return _one_way_share(net) > 0.42
+
+    def _relief(self, events: Events, bins: View, net: NDArray[np.int16]) -> View:
+        planes = (net.sum(0, keepdims=True) + 128).clip(0, 255).astype(np.uint8)
+        return replace(bins, kind="relief", planes=planes)
 
 
-def _region(events: Events, framing: Framing) -> tuple[Events, Box]:
-    events, region = focus(events)
-    return events, region if framing.revision == 1 else tightened(events, region)
+class FirstBinsRenderer(BinsRenderer):
+    """The frames that the heads in folders of format 1 were trained on."""
+
+    small_share = 1 / 4
+
+    def _focus(self, events: Events, sensor: Sensor) -> tuple[Events, Box]:
+        return focus(events)
+
+    def _is_slight(self, net: NDArray[np.int16]) -> bool:
+        return _one_way_share(net) > 0.45
+
+    def _relief(self, events: Events, bins: View, net: NDArray[np.int16]) -> View:
+        planes = render_relief(events.cropped(bins.region), self.framing.size)
+        return replace(bins, kind="frame", planes=planes)
+
+
+def renderer_for(framing: Framing) -> Renderer:
+    if framing.clip:
+        return ClipRenderer(framing)
+    if framing.style == "reconstruction":
+        return bins_renderer_for(framing)
+    return ReliefRenderer(framing) if framing.style == "relief" else Renderer(framing)
+
+
+def bins_renderer_for(framing: Framing) -> BinsRenderer:
+    return {1: FirstBinsRenderer, 2: BinsRenderer}[framing.revision](framing)
+
+
+def _one_way_share(net: NDArray[np.int16]) -> float:
+    return float(np.abs(net.sum(0)).sum() / max(np.abs(net).sum(), 1))

@@ -6,11 +6,11 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from eventclip_ros.models.encoder import TOWER
+from eventclip_ros.models.backbone.converted import detached
+from eventclip_ros.models.backbone.tower import replace_weights, trainable_vit
+from eventclip_ros.models.encoders.frames import TOWER
 from eventclip_ros.models.model import Model
-from eventclip_ros.models.prepared import detached
-from eventclip_ros.models.tower import replace_weights, trainable_vit
-from eventclip_ros.spec.atomic import draft_of
+from eventclip_ros.support.atomic import draft_of
 
 
 def export_encoder(model: Model, file: Path) -> None:

@@ -7,23 +7,18 @@ import safetensors
 import safetensors.torch
 import torch
 
-from eventclip_ros.models.backbone import Backbone
-from eventclip_ros.models.developer import WEIGHTS, Developer, shipped_weights
-from eventclip_ros.models.download import backbone_folder
-from eventclip_ros.models.encoder import TOWER, Parts
-from eventclip_ros.models.eventbind import ACTION_FILE
-from eventclip_ros.models.heads import Head
-from eventclip_ros.models.model import Model
-from eventclip_ros.models.partner import CNN_FILE, ONNX_FILE
-from eventclip_ros.models.rgb import RGB_TOWER
-from eventclip_ros.models.runtime import Runtime
-from eventclip_ros.models.safe import SAFE_FILE
-from eventclip_ros.spec.atomic import draft_of
-from eventclip_ros.spec.errors import ModelError
-from eventclip_ros.spec.folder import (
-    DESCRIPTION,
+from eventclip_ros.models.backbone.backbone import Backbone
+from eventclip_ros.models.backbone.download import backbone_folder
+from eventclip_ros.models.encoders.frames import Parts
+from eventclip_ros.models.encoders.reconstruction import WEIGHTS, Reconstruction, shipped_weights
+from eventclip_ros.models.heads.head import Head
+from eventclip_ros.models.model import Model, scorer_class
+from eventclip_ros.models.runtime.runtime import Runtime
+from eventclip_ros.spec.manifest import (
+    BACKBONE,
     FORMAT_VERSION,
-    FolderSpec,
+    MANIFEST,
+    Manifest,
     check_replaceable,
     checksum,
     stored_framing,
@@ -31,10 +26,11 @@ from eventclip_ros.spec.folder import (
 )
 from eventclip_ros.spec.model import ModelSpec
 from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.support.atomic import draft_of
+from eventclip_ros.support.errors import ModelError
 
 _HEAD = "head.safetensors"
-_BACKBONE = "backbone"
-_PARTS = (TOWER, CNN_FILE, ONNX_FILE, SAFE_FILE, RGB_TOWER, ACTION_FILE)
+_PART_SUFFIXES = (".safetensors", ".onnx")
 
 
 def load_model(
@@ -50,15 +46,15 @@ def load_model(
     if settings.threads:
         torch.set_num_threads(settings.threads)
     packed = False
-    if folder and isinstance(spec, FolderSpec):
+    if folder and isinstance(spec, Manifest):
         verify_files(folder, spec)
-        packed = any(name.startswith(f"{_BACKBONE}/") for name in spec.checksums)
+        packed = spec.packed
 
-    source = folder / _BACKBONE if folder and packed else backbone_folder(spec.backbone)
+    source = folder / BACKBONE if folder and packed else backbone_folder(spec.backbone)
     backbone = reuse if reuse and reuse.is_from(source, runtime) else Backbone(source, runtime)
     # A packed backbone has just passed its checksums.
     if (
-        isinstance(spec, FolderSpec)
+        isinstance(spec, Manifest)
         and not packed
         and spec.backbone_fingerprint != backbone.fingerprint
     ):
@@ -68,18 +64,19 @@ def load_model(
     settings.warn_of_unused_wordings(spec.labels)
     spec = spec.changed(framing=spec.framing.changed(size=backbone.size))
 
-    developer = None
+    reconstruction = None
     if spec.framing.style == "reconstruction":
         weights = (folder / WEIGHTS).read_bytes() if folder else shipped_weights()
-        developer = Developer(weights, runtime, spec.framing)
+        reconstruction = Reconstruction(weights, runtime, spec.framing)
     head = (
         _read_head(folder / _HEAD, spec, backbone)
-        if folder and isinstance(spec, FolderSpec) and spec.head
+        if folder and isinstance(spec, Manifest) and spec.head
         else None
     )
-    stored = spec.checksums if isinstance(spec, FolderSpec) else {}
-    parts = {name: (folder / name).read_bytes() for name in _PARTS if folder and name in stored}
-    return Model(spec, backbone, developer, head, parts)
+    stored = spec.checksums if isinstance(spec, Manifest) else {}
+    names = (n for n in stored if n.endswith(_PART_SUFFIXES) and "/" not in n)
+    parts = {n: (folder / n).read_bytes() for n in names if folder and n not in (_HEAD, WEIGHTS)}
+    return Model(spec, backbone, reconstruction, head, parts)
 
 
 def save_model(
@@ -102,12 +99,12 @@ def save_model(
     check()
     spec, source = model.spec, model.backbone.folder
     fingerprint = (
-        spec.backbone_fingerprint if isinstance(spec, FolderSpec) else model.backbone.fingerprint
+        spec.backbone_fingerprint if isinstance(spec, Manifest) else model.backbone.fingerprint
     )
     with draft_of(folder, check) as draft:
         draft.mkdir()
-        if model.developer:
-            (draft / WEIGHTS).write_bytes(model.developer.weights)
+        if model.reconstruction:
+            (draft / WEIGHTS).write_bytes(model.reconstruction.weights)
         for name, content in {**model.parts, **(notes or {})}.items():
             (draft / name).write_bytes(content)
         if model.head:
@@ -117,13 +114,13 @@ def save_model(
             (draft / _HEAD).write_bytes(
                 safetensors.torch.save(tensors, _trained_for(spec, fingerprint))
             )
-        if pack or (source.parent / DESCRIPTION).exists():
-            model.rgb  # noqa: B018 (Its prompts then go along, too.)
-            model.backbone.copy_to(draft / _BACKBONE)
+        if pack or (source.parent / MANIFEST).exists():
+            model.by_text.rgb  # noqa: B018 (Its prompts then go along, too.)
+            model.backbone.copy_to(draft / BACKBONE)
         if Path(spec.backbone).expanduser() == source:
             spec = spec.changed(backbone=str(source.resolve()))
         files = sorted(file for file in draft.rglob("*") if file.is_file())
-        description = FolderSpec.parse(
+        description = Manifest.parse(
             {
                 **dict(spec),
                 "format_version": FORMAT_VERSION,
@@ -131,7 +128,7 @@ def save_model(
                 "checksums": {file.relative_to(draft).as_posix(): checksum(file) for file in files},
             }
         )
-        (draft / DESCRIPTION).write_text(description.model_dump_json(indent=2), encoding="utf-8")
+        (draft / MANIFEST).write_text(description.model_dump_json(indent=2), encoding="utf-8")
 
 
 def _trained_for(spec: ModelSpec, fingerprint: str) -> dict[str, str]:
@@ -145,7 +142,7 @@ def _trained_for(spec: ModelSpec, fingerprint: str) -> dict[str, str]:
     }
 
 
-def _read_head(file: Path, spec: FolderSpec, backbone: Backbone) -> Head:
+def _read_head(file: Path, spec: Manifest, backbone: Backbone) -> Head:
     with safetensors.safe_open(file, "pt") as stored:
         metadata = stored.metadata() or {}
     for what, expected in _trained_for(spec, spec.backbone_fingerprint).items():
@@ -153,10 +150,11 @@ def _read_head(file: Path, spec: FolderSpec, backbone: Backbone) -> Head:
         if what == "framing":  # A later release may add fields, whose defaults keep its meaning.
             given = stored_framing(json.loads(given)).model_dump_json()
         if given != expected:
-            raise ModelError(
-                f"model: {file} was trained with other {what} than {DESCRIPTION} names"
-            )
+            raise ModelError(f"model: {file} was trained with other {what} than {MANIFEST} names")
     tensors = safetensors.torch.load(file.read_bytes())
-    head = Head(tensors["text"], backbone.logit_scale, spec, spec.head)
+    assert spec.head is not None
+    head = scorer_class(spec.head).untrained_head(
+        tensors["text"], backbone.logit_scale, spec, spec.head
+    )
     head.load_state_dict(tensors)
     return head.eval()

@@ -9,15 +9,15 @@ from vision_msgs.msg import Classification, LabelInfo
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.decision.watchdog import State
 from eventclip_ros.frames.overlay import draw_overlay
-from eventclip_ros.nodes.base import ERROR, OK, WARN, Health, PipelineNode
-from eventclip_ros.nodes.messages import (
+from eventclip_ros.nodes.common.base import ERROR, OK, WARN, Health, PipelineNode
+from eventclip_ros.nodes.common.messages import (
     LATCHED,
     image_message,
     picture_of,
     scores_message,
     scores_of,
 )
-from eventclip_ros.nodes.parameters import declare, warn_of_unused_sections
+from eventclip_ros.nodes.common.parameters import declare, warn_of_unused_sections
 from eventclip_ros.pipeline.labeler import Decision, Labeler
 from eventclip_ros.spec.settings import LabelSettings
 from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus

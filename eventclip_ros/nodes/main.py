@@ -9,7 +9,7 @@ import time
 import traceback
 from typing import NoReturn
 
-from eventclip_ros.spec.errors import REFUSED, EventClipError, explain_missing
+from eventclip_ros.support.errors import REFUSED, EventClipError, explain_missing
 
 _CLASSES = {
     "windower": "WindowerNode",

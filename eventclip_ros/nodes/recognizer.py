@@ -16,8 +16,8 @@ from std_msgs.msg import String
 from vision_msgs.msg import Classification, LabelInfo
 
 from eventclip_ros.frames.overlay import as_image
-from eventclip_ros.nodes.base import OK, WARN, Health, PipelineNode, Rates
-from eventclip_ros.nodes.messages import (
+from eventclip_ros.nodes.common.base import OK, WARN, Health, PipelineNode, Rates
+from eventclip_ros.nodes.common.messages import (
     LATCHED,
     image_message,
     label_info_message,
@@ -25,14 +25,14 @@ from eventclip_ros.nodes.messages import (
     text_message,
     window_of,
 )
-from eventclip_ros.nodes.parameters import declare
-from eventclip_ros.nodes.worker import NewestWorker
+from eventclip_ros.nodes.common.parameters import declare
+from eventclip_ros.nodes.common.worker import NewestWorker
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
-from eventclip_ros.spec.atomic import draft_of
-from eventclip_ros.spec.cache import is_whole
 from eventclip_ros.spec.settings import LIVE, RecognizerSettings, to_ros
 from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
+from eventclip_ros.support.atomic import draft_of
+from eventclip_ros.support.cache import is_whole
 
 if TYPE_CHECKING:
     from eventclip_ros.pipeline.recognizer import Recognizer
@@ -69,7 +69,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._windows = self.create_subscription(CompressedImage, "window", self._receive, 1)
         self._rgb = None
         if self._settings.rgb_topic:
-            from eventclip_ros.nodes.rgb_branch import RgbFeed
+            from eventclip_ros.nodes.inputs.rgb_feed import RgbFeed
 
             self._rgb = RgbFeed(self, self._settings.rgb_topic, self._receive_still)
         self._worker = NewestWorker(self._recognize)
@@ -175,14 +175,14 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
             spec, runtime = self._stage.model.spec, self._stage.model.backbone.runtime
             self._framing.publish(text_message(spec.framing))
             self._label_info.publish(label_info_message(spec))
-            names = ", ".join(spec.labels[:20]) + ", ..." * (len(spec.labels) > 20)
+            names = ", ".join(spec.labels if len(spec.labels) <= 20 else (*spec.labels[:20], "..."))
             self.get_logger().info(f"Ready: {spec.backbone} on {runtime}, for {names}")
 
     def _receive(self, message: CompressedImage) -> None:
         if self._active:
             with self.reading_from("windower"):
                 window = window_of(message)
-                self._worker.offer((window, self._rgb.partner(window) if self._rgb else None))
+                self._worker.offer((window, self._rgb.picture_for(window) if self._rgb else None))
 
     def _receive_still(self, picture: Picture) -> None:
         if self._active:

@@ -7,12 +7,12 @@ from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import String
 
 from eventclip_ros.events.events import Chunk
-from eventclip_ros.nodes.base import ERROR, OK, WARN, Health, PipelineNode, Rates
-from eventclip_ros.nodes.camera import PATIENCE_S, Camera
-from eventclip_ros.nodes.messages import LATCHED, text_message, window_message
-from eventclip_ros.nodes.parameters import declare
-from eventclip_ros.nodes.signs import Signs
-from eventclip_ros.nodes.transport import large_packets_profile, profile_variable
+from eventclip_ros.nodes.common.base import ERROR, OK, WARN, Health, PipelineNode, Rates
+from eventclip_ros.nodes.common.messages import LATCHED, text_message, window_message
+from eventclip_ros.nodes.common.parameters import declare
+from eventclip_ros.nodes.common.transport import large_packets_profile, profile_variable
+from eventclip_ros.nodes.inputs.camera import PATIENCE_S, Camera
+from eventclip_ros.nodes.inputs.signs import Signs
 from eventclip_ros.pipeline.liveness import Liveness
 from eventclip_ros.pipeline.windower import Windower, compile_kernels
 from eventclip_ros.spec.framing import Framing

@@ -3,10 +3,9 @@
 import itertools
 from typing import NamedTuple
 
-import numpy as np
-
 from eventclip_ros.decision.scores import Ranking, rank
 from eventclip_ros.frames.quality import judge
+from eventclip_ros.models.features import Features
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.sample import cut_sample, photos_of
 from eventclip_ros.recordings.recording import Recording
@@ -30,13 +29,12 @@ def classify_recording(
     least = settings.windower.least_events(framing, cut.sensor)
     moving = "moving" in map(judge, cut.windows, itertools.repeat(least), cut.flicker_removed)
     rgb = model.rgb.features(photos, cache=True) if photos else None
-    planes, features = cut.planes(framing), []
+    views, features = cut.views(framing), []
     # One at a time where the model stops early. Otherwise a batch is faster.
-    for batch in ([p] for p in planes) if model.spec.certain < 1 else [planes]:
+    for batch in ([view] for view in views) if model.spec.certain < 1 else [views]:
         features.append(model.features(batch, cache=True))
-        if (
-            confidences := model.confidences(np.concatenate(features), rgb)
-        ).max() > model.spec.certain:
+        confidences = model.confidences(Features.cat(features), rgb)
+        if confidences.max() > model.spec.certain:
             break
     ranking = rank(model.spec.labels, confidences)
     best, confidence = ranking[0]

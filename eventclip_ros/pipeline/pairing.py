@@ -3,6 +3,7 @@
 from collections import deque
 
 from eventclip_ros.events.clock import HostClock
+from eventclip_ros.events.events import GAP_US
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
 
@@ -34,7 +35,7 @@ class Pairer:
 
     def hear_picture(self, picture: Picture) -> None:
         lag_ns, pictures = picture.arrived_ns - picture.stamp_ns, self._pictures
-        if pictures and picture.stamp_ns < pictures[-1].stamp_ns - _KEPT_NS // 2:  # It restarted.
+        if pictures and picture.stamp_ns < pictures[-1].stamp_ns - 1000 * GAP_US:  # It restarted.
             pictures.clear()
         # A driver that sets no stamps leaves only the arrival.
         if not picture.stamp_ns:
@@ -55,7 +56,7 @@ class Pairer:
         self._windows.observe(window.stamp_ns // 1000, arrived_ns)
         self._sensor_shift_ns = window.stamp_ns - 1000 * window.t_last_us
 
-    def partner(self, window: Window) -> Picture | None:
+    def picture_for(self, window: Window) -> Picture | None:
         """The picture nearest to the window's end, unless too far, with its stamp on that clock."""
         shift_ns = self._shift_ns()
         shifted = [p._replace(stamp_ns=p.stamp_ns + shift_ns) for p in self._pictures]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eventclip_ros.decision.scores import MAX_RESULTS, Scores, rank
-from eventclip_ros.frames.photo import usable_photos
-from eventclip_ros.frames.render import Planes
-from eventclip_ros.models.cache import Features
+from eventclip_ros.frames.rgb.photo import usable_photos
+from eventclip_ros.frames.view import Planes
+from eventclip_ros.models.features import Features
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
@@ -45,19 +45,19 @@ class Recognizer:
         if window.framing != self.model.spec.framing.hash:
             return None
         rgb = self._see(picture, window.stamp_ns) if picture else None
-        if self._recent and np.array_equal(self._recent[-1][0].planes, window.planes):
+        if self._recent and self._recent[-1][0].view.content() == window.view.content():
             features = self._recent[-1][1]
         elif self._cache:
-            self._frame, features = None, self.model.features([window.planes], cache=True)[0]
+            self._frame, features = None, self.model.features([window.view], cache=True)[0]
         else:
-            frames = self.model.frames([window.planes])
+            frames = self.model.frames([window.view])
             self._frame = frames[0]
-            features = self.model.encoder.encode([window.planes], frames=frames)[0]
+            features = self.model.encoder.encode([window.view], frames=frames)[0]
         self._recent.append((window, features))
         while not self._belongs(self._recent[0][0], window):
             self._recent.popleft()
         self._frame_id = window.frame_id
-        return self._scores(window.stamp_ns, np.stack([f for _, f in self._recent]), rgb)
+        return self._scores(window.stamp_ns, Features.stack([f for _, f in self._recent]), rgb)
 
     def recognize_still(self, picture: Picture) -> Scores:
         """From RGB alone, while there are no windows. The stamp must be on their clock."""
@@ -69,7 +69,7 @@ class Recognizer:
     def frame(self) -> Planes:
         """What the backbone saw last."""
         if self._frame is None:
-            return self.model.frames([self._recent[-1][0].planes])[0]
+            return self.model.frames([self._recent[-1][0].view])[0]
         return self._frame
 
     def _see(self, picture: Picture, stamp_ns: int) -> Features | None:
@@ -91,7 +91,7 @@ class Recognizer:
             photos.append(_Photo(stamp_ns, picture, frame, features))
         while abs(stamp_ns - photos[0].stamp_ns) > 1000 * self._history_us:
             photos.popleft()
-        return np.stack([photo.features for photo in photos])
+        return Features.stack([photo.features for photo in photos])
 
     def _scores(self, stamp_ns: int, features: Features | None, rgb: Features | None) -> Scores:
         ranking = rank(self.model.spec.labels, self.model.confidences(features, rgb), MAX_RESULTS)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.decision.watchdog import State
 from eventclip_ros.events.events import GAP_US, Chunk, Events
-from eventclip_ros.events.ticks import JITTER_US
+from eventclip_ros.events.slicing.by_tick import JITTER_US
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.labeler import Decision, Labeler
 from eventclip_ros.pipeline.liveness import Liveness
@@ -106,7 +106,7 @@ class Chain:
         labeler.hear_windower(self._windower.status(scene, silent_s), t_s)
         if window:
             pairer.hear_window(window, window.stamp_ns)
-            scores = self._recognizer.recognize(window, pairer.partner(window))
+            scores = self._recognizer.recognize(window, pairer.picture_for(window))
         elif newest and scene != "moving":
             scores = self._recognizer.recognize_still(newest._replace(stamp_ns=stamp_ns))
         if scores:

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.events import Events
-from eventclip_ros.events.runs import cut_runs
-from eventclip_ros.events.spans import cut_spans
-from eventclip_ros.frames.photo import usable_photos
-from eventclip_ros.frames.render import Planes, render_views
+from eventclip_ros.frames.render import renderer_for
+from eventclip_ros.frames.rgb.photo import usable_photos
+from eventclip_ros.frames.view import Planes, View
+from eventclip_ros.pipeline.slicers import slicer_for
 from eventclip_ros.pipeline.windower import crop
 from eventclip_ros.recordings.pictures import pictures_within, spread_pictures
 from eventclip_ros.recordings.recording import Recording
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 from eventclip_ros.spec.settings import WindowerSettings
+from eventclip_ros.support.errors import RecordingError
 
 
 class Cut(NamedTuple):
@@ -29,12 +29,9 @@ class Cut(NamedTuple):
     flicker_removed: tuple[int, ...] = ()
     """During each window."""
 
-    def planes(self, framing: Framing) -> list[Planes]:
-        return [
-            view
-            for events in self.windows
-            for view in render_views(events, self.sensor, framing, self.box)
-        ]
+    def views(self, framing: Framing) -> list[View]:
+        renderer = renderer_for(framing)
+        return [view for own in self.windows for view in renderer.views(own, self.sensor, self.box)]
 
 
 def cut_sample(
@@ -46,30 +43,28 @@ def cut_sample(
     first = next(chunks)
     denoiser = Denoiser(first.sensor, support_us=settings.support_us) if framing.denoise else None
 
-    seen = Box(0, 0, 1, 1)
+    box: Box | None = None
+    seen = Box(0, 0, 1, 1)  # With the noise.
 
     def parts() -> Iterator[Events]:
-        nonlocal seen
+        nonlocal box, seen
         for chunk in itertools.chain([first], chunks):
             if chunk.sensor != first.sensor:
                 raise RecordingError(
                     f"{recording.path} changes from {first.sensor} to {chunk.sensor}, "
                     "so it cannot be one sample"
                 )
-            seen = seen.union(chunk.events.box()) if framing.clip else seen
-            yield denoiser.filter(chunk.events) if denoiser else chunk.events
+            events = denoiser.filter(chunk.events) if denoiser else chunk.events
+            seen = seen.union(chunk.events.box()) if recording.assumed_sensor else seen
+            if len(events):
+                box = events.box().union(box) if box else events.box()
+            yield events
 
-    sensor = first.sensor
-    if clip := framing.clip:
-        windows = cut_spans(parts(), span_us=clip.frames * clip.slice_us, most=framing.max_windows)
-        # A clip shows the whole view, of which noise tells more than a guess of the camera does.
-        box, sensor = seen, Sensor(*seen[2:]) if recording.assumed_sensor else sensor
-    else:
-        count = settings.window_events(framing, first.sensor)
-        windows, box = cut_runs(parts(), count=count, most=framing.max_windows)
-    windows = windows or [Events.empty()]
+    slicer = slicer_for(framing, settings, first.sensor)
+    windows = slicer.slice_whole(parts()) or [Events.empty()]
+    sensor = slicer.sensor_shown(Sensor(*seen[2:])) if recording.assumed_sensor else first.sensor
     flicker = tuple(denoiser.flicker_during(events) if denoiser else 0 for events in windows)
-    return Cut(windows, box, sensor, flicker)
+    return Cut(windows, box or Box(0, 0, 1, 1), sensor, flicker)
 
 
 def photos_of(recording: Recording, framing: Framing, region: Box | None = None) -> list[Planes]:

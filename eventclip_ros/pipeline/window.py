@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from eventclip_ros.frames.render import Planes
+from eventclip_ros.frames.view import View
 
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """Planes [C, H, W], and where they came from."""
+    """A view, and where in the stream it came from."""
 
-    planes: Planes
+    view: View
     framing: str
-    """The hash of the framing that rendered the planes."""
+    """The hash of the framing that rendered the view."""
     epoch: int
     number: int
     """Counts the windows of one windower, so that the recognizer can tell how many it skipped."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.recordings.files.sized import sized_recording
 from eventclip_ros.recordings.recording import CutOffError, Picture, ReadOptions, Recording
-from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.support.errors import RecordingError
 
 # Readers are imported when they are needed, since each has libraries of its own.
 _BAG = "bags.bag.open_bag"

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from eventclip_ros.events.spread import middles, thin_out
-from eventclip_ros.frames.photo import crop_photo, eight_bits
+from eventclip_ros.frames.rgb.photo import crop_photo, eight_bits
 from eventclip_ros.recordings.recording import Picture, Recording
-from eventclip_ros.spec.errors import PacketError, RecordingError
 from eventclip_ros.spec.sensor import Box, Sensor
+from eventclip_ros.support.errors import PacketError, RecordingError
+from eventclip_ros.support.subsampling import middles, thin_out
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".gif")
@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 def with_rgb(recording: Recording, source: Path | None = None) -> Recording:
     """The recording with the pictures of `source`; else its own; else those of a partner."""
     path, given = recording.path, source
-    source = source or _partners_in(path.parent, path.parent.stat().st_mtime_ns).get(path.stem)
+    source = source or _sidecars_in(path.parent, path.parent.stat().st_mtime_ns).get(path.stem)
     if source is None:
         return recording
     if not source.exists():
@@ -81,7 +81,7 @@ def open_picture(path: Path) -> Image.Image:
 
 
 @functools.lru_cache(8)
-def _partners_in(folder: Path, _changed_ns: int) -> dict[str, Path]:
+def _sidecars_in(folder: Path, _changed_ns: int) -> dict[str, Path]:
     files = sorted(folder.iterdir())
     return {f.stem: f for kind in (PICTURES, VIDEOS) for f in files if f.suffix.lower() in kind}
 

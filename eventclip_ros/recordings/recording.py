@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from eventclip_ros.events.events import Chunk
-from eventclip_ros.spec.errors import RecordingError, SettingError
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.support.errors import RecordingError, SettingError
 
 US_PER_UNIT = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 
@@ -67,6 +67,42 @@ class Recording:
     """Set if neither the file nor the user gave a size."""
     of_packets: bool = False
     """Whether the chunks are a driver's packets, so that a gap between them is its silence."""
+
+    def between(self, start_s: float, end_s: float | None) -> "Recording":
+        """The part between two times, in seconds from the recording's start."""
+        if not start_s and end_s is None:
+            return self
+        if end_s is not None and end_s <= start_s:
+            raise SettingError(f"end: {end_s:g} s is not after the start, {start_s:g} s")
+        origin_ns = next(self.chunks()).stamp_ns - self.lead_ns()
+        start_ns, end_ns = (origin_ns + round(1e9 * min(t, 1e9)) for t in (start_s, end_s or 1e9))
+
+        def chunks() -> Iterator[Chunk]:
+            found, last_ns = False, origin_ns
+            for chunk in itertools.takewhile(lambda chunk: chunk.stamp_ns < end_ns, self.chunks()):
+                if (last_ns := chunk.end_ns) >= start_ns:
+                    from_us, to_us = (
+                        chunk.start_us + (t - chunk.stamp_ns) // 1000 for t in (start_ns, end_ns)
+                    )
+                    part = chunk.between(from_us, to_us)
+                    found |= len(part.events) > 0
+                    yield part
+            if not found:
+                length = f"{(last_ns - origin_ns) / 1e9:.3f} s"
+                raise RecordingError(
+                    f"{self.path} has no events in that time: the last before it is at {length}"
+                )
+
+        def pictures() -> Iterator[Picture]:
+            return (
+                picture for picture in self.pictures() if start_ns <= picture.arrived_ns < end_ns
+            )
+
+        def lead_ns() -> int:
+            """Times still count from the whole recording's start."""
+            return next(chunks()).stamp_ns - origin_ns
+
+        return replace(self, chunks=chunks, pictures=pictures, lead_ns=lead_ns)
 
     def during(self, start_us: int, end_us: int) -> "Recording":
         """The events from one sensor time up to another."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eventclip_ros.recordings.recording import Recording
-from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.support.errors import RecordingError
 
 
 @dataclass(frozen=True)

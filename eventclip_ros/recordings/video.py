@@ -8,8 +8,8 @@ from pathlib import Path
 import av
 from PIL import Image
 
-from eventclip_ros.spec.atomic import draft_of
-from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.support.atomic import draft_of
+from eventclip_ros.support.errors import RecordingError
 
 
 def read_video(path: Path) -> Iterator[tuple[int, Image.Image]]:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 
-from eventclip_ros.spec.errors import SettingError
+from eventclip_ros.support.errors import SettingError
 
 _Self = TypeVar("_Self", bound="Spec")
 

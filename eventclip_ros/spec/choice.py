@@ -8,11 +8,12 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from eventclip_ros.spec.base import Spec
-from eventclip_ros.spec.errors import ModelError, SettingError
-from eventclip_ros.spec.folder import DESCRIPTION, read_description
 from eventclip_ros.spec.framing import EVENTS_BY_STYLE, Style
 from eventclip_ros.spec.labels import as_words, merged, parse_labels
-from eventclip_ros.spec.model import PRESETS, Calibration, ModelSpec
+from eventclip_ros.spec.manifest import MANIFEST, read_manifest
+from eventclip_ros.spec.model import Calibration, ModelSpec
+from eventclip_ros.spec.presets import PRESETS
+from eventclip_ros.support.errors import ModelError, SettingError
 
 _log = logging.getLogger(__name__)
 
@@ -83,7 +84,8 @@ class ModelChoice(Spec):
     def model_spec(self) -> ModelSpec:
         """The model with the replacements made. A trained head keeps its labels beside them."""
         spec = self._from_folder(self.model_folder) if self.model_folder else self._from_preset()
-        if spec.framing.clip and (others := merged(spec.labels, self.labels)[len(spec.labels) :]):
+        others = merged(spec.labels, self.labels)[len(spec.labels) :] if spec.head else ()
+        if others and spec.head and not spec.head.takes_text_labels:
             raise SettingError(
                 f"labels: an action model knows only its own, not {', '.join(others):.100}"
             )
@@ -108,12 +110,12 @@ class ModelChoice(Spec):
         return spec.changed(backbone=backbone, framing=framing)
 
     def _from_folder(self, folder: Path) -> ModelSpec:
-        if not (folder / DESCRIPTION).is_file():
+        if not (folder / MANIFEST).is_file():
             raise SettingError(
-                f"model: {self.model!r} is neither a folder with a {DESCRIPTION} nor one of the "
+                f"model: {self.model!r} is neither a folder with a {MANIFEST} nor one of the "
                 f"presets {', '.join(PRESETS)}"
             )
-        spec = read_description(folder)
+        spec = read_manifest(folder)
         own = {
             "backbone": spec.backbone,
             "style": spec.framing.style,

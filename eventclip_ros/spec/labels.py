@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eventclip_ros.spec.errors import SettingError
+from eventclip_ros.support.errors import SettingError
 
 MAX_LABELS = 20_000
 MAX_LABEL_LENGTH = 200

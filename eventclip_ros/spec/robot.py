@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.settings import (
     NAMESPACE,
     NODE_SETTINGS,
@@ -18,6 +17,7 @@ from eventclip_ros.spec.settings import (
     RecognizerSettings,
     WindowerSettings,
 )
+from eventclip_ros.support.errors import SettingError
 
 _Sections = list[tuple[str, Mapping[str, Any]]]
 _log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from eventclip_ros.spec.errors import SettingError
+from eventclip_ros.support.errors import SettingError
 
 MAX_SIDE = 2048
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, TypeVar
 
 from eventclip_ros import __version__
 from eventclip_ros.spec.base import Spec
-from eventclip_ros.spec.errors import ReleaseError
 from eventclip_ros.spec.sensor import Box, Sensor
+from eventclip_ros.support.errors import ReleaseError
 
 HEARTBEAT_S = 0.1
 Scene = Literal["moving", "still", "flicker"]

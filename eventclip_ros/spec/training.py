@@ -1,42 +1,20 @@
 """The options of `eventclip train`."""
 
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
 from eventclip_ros.spec.base import Spec
 from eventclip_ros.spec.framing import MOST_SPAN_S, Look
-from eventclip_ros.spec.model import ActionPart, Adapter, Method, SafePart
-
-ACTION_METHODS = ("eventbind", "poker")
-
-# An option that its method would not read is refused.
-_READ_BY = {
-    "layers": ("finetune", "safe", *ACTION_METHODS),
-    "lora": ("finetune",),
-    "adapter": ("self-train", "cnn", "ensemble"),
-    "threshold": ("self-train",),
-    "top_k": ("self-train",),
-    "rounds": ("self-train",),
-    "unlabelled": ("self-train",),
-    "cnn": ("cnn", "ensemble"),
-    "partner": ("ensemble",),
-    "size": ("safe",),
-    "span_s": ACTION_METHODS,
-    "look": ACTION_METHODS,
-    "fusion": ("poker",),
-    "motions": ("poker",),
-    "frames": ("safe", *ACTION_METHODS),
-    "without": ("safe", *ACTION_METHODS),
-    "label_prompt": ("safe", *ACTION_METHODS),
-}
+from eventclip_ros.spec.heads import ActionPart, Adapter, SafePart
+from eventclip_ros.spec.methods import METHODS, Method
 
 
 class TrainSettings(Spec):
     """`docs/training.md` says what each does."""
 
-    method: Method | Literal["auto"] = "auto"
+    method: str = "blend"
     shots: int | None = Field(default=None, ge=0)
     seed: int = Field(default=0, ge=0, lt=2**63)
     views: int = Field(default=2, ge=1, le=100)
@@ -61,29 +39,35 @@ class TrainSettings(Spec):
     motions: Path | None = None
     label_prompt: str = Field(default="", pattern=r"^$|\{\}")
 
+    @property
+    def traits(self) -> Method:
+        return METHODS[self.method]
+
     @model_validator(mode="before")
     @classmethod
-    def _fuse_if_asked(cls, values: dict[str, Any]) -> dict[str, Any]:
-        fuses = values.get("with_rgb") and values.get("method", "auto") == "auto"
-        return {**values, "method": "safe"} if fuses else values
+    def _choose_for_auto(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if (method := values.get("method", "auto")) == "auto":
+            return {**values, "method": "safe" if values.get("with_rgb") else "blend"}
+        if method not in METHODS:
+            raise ValueError(f"method: {method!r} is none of auto, {', '.join(METHODS)}")
+        return values
 
     @model_validator(mode="after")
-    def _check_method(self) -> "TrainSettings":
-        for name, methods in _READ_BY.items():
-            given = getattr(self, name) != type(self).model_fields[name].default
-            if given and self.method not in methods:
+    def _check_options(self) -> "TrainSettings":
+        """An option that its method would not read is refused."""
+        traits = self.traits
+        for name, field in type(self).model_fields.items():
+            readers = [method for method, own in METHODS.items() if name in own.options]
+            if readers and self.method not in readers and getattr(self, name) != field.default:
                 raise ValueError(
-                    f"--{name.replace('_', '-')} is for --method {' or '.join(methods)}"
+                    f"--{name.replace('_', '-')} is for --method {' or '.join(readers)}"
                 )
-        if self.method == "safe" and (
-            self.with_rgb is False or {"events", "rgb"} <= {*self.without}
-        ):
-            raise ValueError("safe learns from RGB: without any, take another method")
-        parts = get_args(SafePart if self.method == "safe" else ActionPart)
-        if not {*self.without} <= {*parts}:
-            raise ValueError(f"without: {self.method} has the parts {', '.join(parts)}")
-        if self.with_rgb and self.method in ACTION_METHODS:
-            raise ValueError("an action model uses events alone: with RGB, take --method safe")
-        if self.shots == 0 and self.method != "self-train":
+        if traits.uses_rgb and (self.with_rgb is False or {"events", "rgb"} <= {*self.without}):
+            raise ValueError(f"{self.method} learns from RGB: without any, take another method")
+        if not {*self.without} <= {*traits.parts}:
+            raise ValueError(f"without: {self.method} has the parts {', '.join(traits.parts)}")
+        if self.with_rgb and traits.uses_rgb is False:
+            raise ValueError(f"{self.method} uses events alone: with RGB, take --method safe")
+        if self.shots == 0 and "unlabelled" not in traits.options:
             raise ValueError("shots: only --method self-train learns from none")
         return self

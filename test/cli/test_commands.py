@@ -1,12 +1,21 @@
+import json
+import re
+import shlex
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
+import typer
+from typer.testing import CliRunner
 
-from eventclip_ros.benchmark.figure import Figure, median_ms
+import eventclip_ros
+from eventclip_ros.bench.figure import Figure, median_ms
+from eventclip_ros.cli.main import app
+from eventclip_ros.events.events import Events
 from support.commands import eventclip, eventclip_json, refusal
-from support.events import random_events, write_atis
+from support.events import random_events, shape_events, write_atis
 from support.models import FIVE_LABELS
 
 
@@ -68,3 +77,40 @@ def test_the_decoding_benchmark_takes_real_recordings(data):
     files = (f"--recording={data / 'recordings' / name}" for name in ("evt3_vga", "evt3_hd.raw"))
     figures = eventclip_json("bench", "--only", "decoding", *files)["figures"]
     assert [figure["unit"] for figure in figures if figure["ratio"] > 0] == ["Mev/s"] * 6
+
+
+@pytest.mark.parametrize("command", [command.name for command in app.registered_commands])
+def test_each_command_shows_an_example_that_it_accepts(command):
+    text = CliRunner().invoke(app, [command, "-h"]).output
+    assert "list[" not in text
+    (example,) = re.findall(rf"eventclip {command} (.*)", text.partition("Example:")[2])
+    group = typer.main.get_command(app)
+    assert group.commands[command].make_context(command, shlex.split(example)).params
+
+
+def test_the_version():
+    assert eventclip("--version").stdout.split() == ["eventclip_ros", eventclip_ros.__version__]
+
+
+def test_info_describes_a_model_folder(trained):
+    facts = eventclip_json("info", trained)
+    assert (facts["method"], facts["trained_labels"]) == ("discriminant", ["bar", "post", "ring"])
+
+
+def test_classify_takes_folders_and_goes_on_after_an_unreadable_file(trained, shapes, tmp_path):
+    (tmp_path / "empty.bin").touch()
+    result = eventclip("classify", tmp_path, shapes / "test", "--model", trained, "--json")
+    broken, *others = json.loads(result.stdout)["results"]
+    assert (result.returncode, len(others)) == (2, 9)
+    assert "no events" in broken["error"]
+    assert all(Path(own["recording"]).parent.name == own["label"] for own in others)
+
+
+def test_classify_takes_a_part_of_a_recording(trained, tmp_path):
+    parts = [shape_events(14_000, kind, 0.6, start_us=kind * 10**6) for kind in range(3)]
+    file = write_atis(tmp_path / "a.bin", Events.join(parts))
+    answer = eventclip_json(
+        "classify", file, "--model", trained, "--start", 1, "--end", 1.9, "--timeline"
+    )
+    assert answer["label"] == "bar"
+    assert all(1 <= span["start_s"] < 2 for span in answer["timeline"])

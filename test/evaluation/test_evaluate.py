@@ -11,16 +11,16 @@ from importlib import resources
 
 import pytest
 
+from eventclip_ros.datasets.annotations import Interval
+from eventclip_ros.datasets.folders import find_dataset
 from eventclip_ros.evaluation.folder import evaluate_folder
 from eventclip_ros.evaluation.stream import evaluate_stream
 from eventclip_ros.models.store import load_model
-from eventclip_ros.recordings.annotations import Interval
-from eventclip_ros.recordings.dataset import find_dataset
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.video import read_video
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.support.errors import RecordingError
 from support.bags import DATE_NS, write_bag
 from support.commands import eventclip, eventclip_json, refusal
 from support.events import SMALL, chunks_of, shape_events, write_atis

@@ -1,9 +1,9 @@
 import pytest
 
+from eventclip_ros.datasets.annotations import Interval
 from eventclip_ros.evaluation.metrics import stream_metrics, summarise, wilson_interval
 from eventclip_ros.evaluation.results import Outcome, Results, Timeline
 from eventclip_ros.pipeline.replay import Span
-from eventclip_ros.recordings.annotations import Interval
 
 
 def test_accuracy_ignores_rejection_and_unknown_classes():

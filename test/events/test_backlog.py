@@ -1,6 +1,6 @@
 import pytest
 
-from eventclip_ros.events.backlog import Backlog
+from eventclip_ros.events.packets.backlog import Backlog
 
 S = 10**9
 DATE = 1_700_000_000 * S

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventclip_ros.events.decoder import CODECS, PacketDecoder
-from eventclip_ros.events.evt3 import encode_evt3
-from eventclip_ros.events.packet import Packet, parse_packet
-from eventclip_ros.spec.errors import PacketError
+from eventclip_ros.events.packets.decoder import CODECS, PacketDecoder
+from eventclip_ros.events.packets.evt3 import encode_evt3
+from eventclip_ros.events.packets.packet import Packet, parse_packet
+from eventclip_ros.support.errors import PacketError
 from support.events import SMALL, decode, random_events, rows, words
 
 

@@ -1,12 +1,12 @@
 import pytest
 
 from eventclip_ros.events.clock import HostClock
-from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Events
-from eventclip_ros.events.evt3 import encode_evt3
-from eventclip_ros.events.packet import Packet
-from eventclip_ros.spec.errors import PacketError
+from eventclip_ros.events.packets.decoder import PacketDecoder
+from eventclip_ros.events.packets.evt3 import encode_evt3
+from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.support.errors import PacketError
 from support.events import SMALL, rows, words
 
 DATE_NS = 1_700_000_000 * 10**9

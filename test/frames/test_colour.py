@@ -3,11 +3,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from eventclip_ros.frames.colour import plain_rows, to_rgb
-from eventclip_ros.frames.photo import render_photo, usable_photos
+from eventclip_ros.frames.rgb.colour import plain_rows, to_rgb
+from eventclip_ros.frames.rgb.photo import render_photo, usable_photos
 from eventclip_ros.recordings.pictures import open_picture
-from eventclip_ros.spec.errors import PacketError
-from eventclip_ros.training.degrade import darkened, smeared
+from eventclip_ros.support.errors import PacketError
+from eventclip_ros.training.data.degrade import darkened, smeared
 from support.pictures import ENCODINGS, ORANGE, image_fields
 
 

@@ -3,15 +3,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventclip_ros.benchmark.recipe import recipe_frame
+from eventclip_ros.bench.paper_frames import paper_frame
 from eventclip_ros.events.events import Events
-from eventclip_ros.frames.render import render
+from eventclip_ros.frames.render import renderer_for
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 from support.events import HD, all_events, random_events
 
 STYLES = ["grey", "grey-on-black", "red-blue"]
+
+
+def render(events, sensor, framing, box=None):
+    return renderer_for(framing).views(events, sensor, box)[0].planes
 
 
 def as_rgb(planes):
@@ -37,14 +41,14 @@ def windows(draw):
 @given(windows())
 def test_frames_equal_the_plain_recipe_byte_for_byte(style, window):
     planes = render(*window, Framing(style=style))
-    assert np.array_equal(as_rgb(planes), recipe_frame(*window, style))
+    assert np.array_equal(as_rgb(planes), paper_frame(*window, style))
 
 
 @pytest.mark.parametrize("style", STYLES)
 def test_so_do_the_frames_of_a_real_recording(data, style):
     events = all_events(open_recording(data / "recordings/evt3_vga").chunks())[:70_000]
     planes = render(events, Sensor(640, 480), Framing(style=style))
-    assert np.array_equal(as_rgb(planes), recipe_frame(events, Sensor(640, 480), style))
+    assert np.array_equal(as_rgb(planes), paper_frame(events, Sensor(640, 480), style))
 
 
 def test_levels_are_the_papers():

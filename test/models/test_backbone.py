@@ -4,14 +4,15 @@ import pytest
 import torch
 from PIL import Image
 
-from eventclip_ros.models.backbone import Backbone
-from eventclip_ros.models.cache import cached_features
-from eventclip_ros.models.download import backbone_folder
-from eventclip_ros.models.heads import Head
-from eventclip_ros.models.int8 import Int8Linear
-from eventclip_ros.models.runtime import Runtime
-from eventclip_ros.spec.errors import ModelError
-from eventclip_ros.spec.model import PRESETS
+from eventclip_ros.models.backbone.backbone import Backbone
+from eventclip_ros.models.backbone.download import backbone_folder
+from eventclip_ros.models.feature_cache import cached_features
+from eventclip_ros.models.features import Features
+from eventclip_ros.models.heads.head import Head
+from eventclip_ros.models.runtime.int8 import Int8Linear
+from eventclip_ros.models.runtime.runtime import Runtime
+from eventclip_ros.spec.presets import PRESETS
+from eventclip_ros.support.errors import ModelError
 from support.models import HAS_VNNI
 
 FRAME = np.asarray(Image.radial_gradient("L").resize((224, 224)))
@@ -36,13 +37,13 @@ def test_real_weights_give_open_clips_own_features(name, reference):
     with torch.no_grad():
         image = clip.eval().encode_image(preprocess(Image.fromarray(FRAME))[None]).numpy()
         text = clip.encode_text(tokens, normalize=True).numpy()
-    assert np.allclose(exact.encode_frames(FRAME[None, None]), image, atol=1e-3)
+    assert np.allclose(exact.encode_frames(FRAME[None, None]).embedding.numpy(), image, atol=1e-3)
     assert np.allclose(exact.encode_texts(["a mug"]), text, atol=1e-4)
 
     fastest = Backbone(backbone_folder(name), Runtime.choose())
-    assert cosine(fastest.encode_frames(FRAME[None, None]), image) > 0.98
+    assert cosine(fastest.encode_frames(FRAME[None, None]).embedding.numpy(), image) > 0.98
     eight_bits = Backbone(backbone_folder(name), Runtime.choose("cpu", "int8"))
-    assert cosine(eight_bits.encode_frames(FRAME[None, None]), image) > 0.98
+    assert cosine(eight_bits.encode_frames(FRAME[None, None]).embedding.numpy(), image) > 0.98
     if HAS_VNNI:  # Without it, the products overflow, and the probes rightly keep fp32.
         layers = eight_bits.tower.vit.modules()
         assert sum(isinstance(layer, Int8Linear) for layer in layers) >= 0.6 * 60
@@ -55,9 +56,9 @@ def test_features_are_computed_once_for_each_encoder_and_content():
     def features(encoder, *texts):
         def encode(batch):
             asked.extend(batch)
-            return [np.array([[len(text)]], np.float32) for text in batch]
+            return [Features.of(torch.tensor([[len(text)]])) for text in batch]
 
-        return [vector[0] for vector in cached_features(encoder, texts, str.encode, encode)]
+        return [own.embedding.item() for own in cached_features(encoder, texts, str.encode, encode)]
 
     assert features("one", "a", "bb", "a", "ccc") == [1, 2, 1, 3]
     assert features("one", "dddd", "bb") == [4, 2]
@@ -69,7 +70,7 @@ def test_the_papers_head_is_equation_1_with_probabilities_averaged():
     torch.manual_seed(0)
     features, text = torch.randn(1, 3, 8), torch.eye(8)[:4]
     cosines = torch.cosine_similarity(features[0, :, None], text, dim=-1)
-    confidences = Head(text, 10.0, PRESETS["paper"])(features).softmax(-1)
+    confidences = Head(text, 10.0, PRESETS["paper"])(Features.of(features)).softmax(-1)
     assert torch.allclose(confidences[0], (10 * cosines).softmax(-1).mean(0), atol=1e-6)
 
 

@@ -8,19 +8,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
-from eventclip_ros.models import backbone
-from eventclip_ros.models.cache import cached_features
-from eventclip_ros.models.download import CONFIG, backbone_folder
+from eventclip_ros.frames.view import View
+from eventclip_ros.models.backbone import backbone
+from eventclip_ros.models.backbone.download import CONFIG, backbone_folder
+from eventclip_ros.models.feature_cache import cached_features
+from eventclip_ros.models.features import Features
 from eventclip_ros.models.store import load_model
-from eventclip_ros.spec import cache
-from eventclip_ros.spec.atomic import locked
-from eventclip_ros.spec.model import PRESETS
+from eventclip_ros.spec.presets import PRESETS
 from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.support import cache
+from eventclip_ros.support.atomic import locked
 from support.commands import eventclip, refusal
 from support.files import cut_short
 
-PLANES = np.random.default_rng(0).integers(256, size=(1, 64, 64), dtype=np.uint8)
+VIEW = View.whole("frame", np.random.default_rng(0).integers(256, size=(1, 64, 64), dtype=np.uint8))
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def confidences(tiny_backbone):
         backbone=tiny_backbone, style="relief", labels="a,b", precision="int8"
     )
     model = load_model(settings)
-    return model.confidences(model.features([PLANES], cache=True)).tolist()
+    return model.confidences(model.features([VIEW], cache=True)).tolist()
 
 
 def warnings_in(caplog):
@@ -107,7 +110,7 @@ def test_the_oldest_features_go_at_the_size_limit(folder, monkeypatch):
 
     def encode(texts):
         asked.extend(texts)
-        return [np.ones((len(texts), 1000), np.float32)]
+        return [Features.of(torch.ones(len(texts), 1000))]
 
     for n in range(300):
         cached_features("", [str(n)], str.encode, encode)

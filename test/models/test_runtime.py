@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import torch
 
-from eventclip_ros.models import int8
-from eventclip_ros.models.backbone import Backbone
-from eventclip_ros.models.cuda_graph import GraphedTower
-from eventclip_ros.models.runtime import Runtime
-from eventclip_ros.spec.errors import ModelError
+from eventclip_ros.models.backbone.backbone import Backbone
+from eventclip_ros.models.runtime import int8
+from eventclip_ros.models.runtime.cuda_graph import GraphedTower
+from eventclip_ros.models.runtime.runtime import Runtime
+from eventclip_ros.support.errors import ModelError
 
 FRAMES = np.random.default_rng(0).integers(256, size=(2, 1, 64, 64), dtype=np.uint8)
 
@@ -59,12 +59,16 @@ def test_no_graph_is_replayed_while_another_is_captured(monkeypatch):
 def test_a_torch_without_the_private_operations_gives_the_same_features(
     layered_backbone, precision, monkeypatch, tmp_path
 ):
-    exact = Backbone(Path(layered_backbone), Runtime.choose("cpu", "fp32")).encode_frames(FRAMES)
+    exact = (
+        Backbone(Path(layered_backbone), Runtime.choose("cpu", "fp32"))
+        .encode_frames(FRAMES)
+        .embedding.numpy()
+    )
     monkeypatch.setenv("EVENTCLIP_CACHE", str(tmp_path))
     monkeypatch.setattr(torch.ops, "onednn", types.SimpleNamespace())
     monkeypatch.setattr(
         torch.ops, "mkldnn", types.SimpleNamespace(_is_mkldnn_bf16_supported=lambda: True)
     )
     backbone = Backbone(Path(layered_backbone), Runtime.choose("cpu", precision))
-    assert np.allclose(backbone.encode_frames(FRAMES), exact, atol=0.1)
+    assert np.allclose(backbone.encode_frames(FRAMES).embedding.numpy(), exact, atol=0.1)
     assert not any(isinstance(module, int8.Int8Linear) for module in backbone.tower.vit.modules())

@@ -4,15 +4,16 @@ import shutil
 import numpy as np
 import pytest
 
+from eventclip_ros.frames.view import View
 from eventclip_ros.models import store
 from eventclip_ros.models.store import load_model, save_model
-from eventclip_ros.spec.errors import EventClipError, ModelError
 from eventclip_ros.spec.framing import BINS
 from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.support.errors import EventClipError, ModelError
 from support.commands import eventclip, eventclip_json
 from support.models import FIVE_LABELS, write_tiny_backbone
 
-PLANES = np.random.default_rng(0).integers(100, 156, (BINS, 50, 60), np.uint8)
+VIEW = View.whole("bins", np.random.default_rng(0).integers(100, 156, (BINS, 50, 60), np.uint8))
 
 
 def load(folder, **settings):
@@ -34,7 +35,9 @@ def test_a_packed_model_gives_the_same_answer_with_no_network_and_no_cache(
     offline = eventclip_json("classify", face, "--model", moved, env=no_network)
     assert offline["label"] == "human face"
     original = load(preset, labels=FIVE_LABELS)
-    assert np.array_equal(load(moved).features([PLANES]), original.features([PLANES]))
+    assert np.array_equal(
+        load(moved).features([VIEW]).embedding, original.features([VIEW]).embedding
+    )
     shutil.rmtree(moved)
 
 
@@ -59,7 +62,7 @@ def edit(folder, change):
     [
         (lambda values: values["labels"].reverse(), "other labels"),
         (lambda values: values["framing"].update(style="relief"), "other framing"),
-        (lambda values: values.update(format_version=3), "format version 3"),
+        (lambda values: values.update(format_version=99), "format version 99"),
         (lambda values: values.pop("backbone"), "backbone"),
     ],
 )
@@ -92,7 +95,7 @@ def test_a_folder_keeps_its_own_reconstruction_when_the_shipped_one_changes(
     model = load("default", backbone=tiny_backbone, labels="a")
     save_model(model, tmp_path / "model")
     monkeypatch.setattr(store, "shipped_weights", None)
-    assert np.array_equal(load(tmp_path / "model").frames([PLANES]), model.frames([PLANES]))
+    assert np.array_equal(load(tmp_path / "model").frames([VIEW]), model.frames([VIEW]))
 
 
 def test_an_interrupted_save_leaves_the_old_model_whole(copy, monkeypatch):
@@ -120,7 +123,7 @@ def test_synonyms_and_descriptions_move_only_their_label(tiny_backbone):
     def text(**wordings):
         return load(
             "default", backbone=tiny_backbone, labels="Mug,cat", **wordings
-        ).zero_shot.text.detach()
+        ).by_text.events.text.detach()
 
     for wordings in ({"synonyms": ["mug=coffee cup"]}, {"descriptions": ["mug=with a handle"]}):
         assert (text(**wordings) - text()).abs().amax(1).gt(1e-6).tolist() == [True, False]

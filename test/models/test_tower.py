@@ -10,16 +10,16 @@ import pytest
 import safetensors.torch
 import torch
 
-from eventclip_ros.models import int8
-from eventclip_ros.models.backbone import Backbone
+from eventclip_ros.models.backbone.backbone import Backbone
+from eventclip_ros.models.backbone.tower import trainable_vit
 from eventclip_ros.models.export import export_encoder
-from eventclip_ros.models.runtime import Runtime
+from eventclip_ros.models.runtime import int8
+from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.models.store import load_model, save_model
-from eventclip_ros.models.tower import trainable_vit
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.recordings.formats import open_recording
-from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.support.errors import ModelError
 from support.events import shape_events, write_atis
 from support.models import HAS_VNNI
 
@@ -28,8 +28,8 @@ FRAMES = np.random.default_rng(0).integers(256, size=(2, 1, 64, 64), dtype=np.ui
 
 def test_a_grey_frame_gives_the_features_of_its_three_channels(layered_backbone):
     backbone = Backbone(Path(layered_backbone), Runtime.choose("cpu", "fp32"))
-    in_colour = backbone.encode_frames(FRAMES.repeat(3, 1))
-    assert np.allclose(backbone.encode_frames(FRAMES), in_colour, atol=1e-4)
+    in_colour = backbone.encode_frames(FRAMES.repeat(3, 1)).embedding.numpy()
+    assert np.allclose(backbone.encode_frames(FRAMES).embedding.numpy(), in_colour, atol=1e-4)
 
 
 def test_a_tower_that_is_no_plain_vit_runs_but_cannot_be_tuned(layered_backbone, tmp_path):
@@ -43,7 +43,9 @@ def test_a_tower_that_is_no_plain_vit_runs_but_cannot_be_tuned(layered_backbone,
         for x in (open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
     )
     expected = clip.encode_image((torch.tensor(FRAMES) / 255 - mean) / std).detach()
-    features = Backbone(tmp_path, Runtime.choose("cpu", "fp32")).encode_frames(FRAMES)
+    features = (
+        Backbone(tmp_path, Runtime.choose("cpu", "fp32")).encode_frames(FRAMES).embedding.numpy()
+    )
     assert np.allclose(features, expected, atol=1e-4)
     with pytest.raises(ModelError, match="plain ViT"):
         trainable_vit(tmp_path)
@@ -63,7 +65,9 @@ def test_int8_is_left_out_where_the_processor_spoils_it(layered_backbone, monkey
 @pytest.mark.skipif(not HAS_VNNI, reason="needs a processor with VNNI")
 def test_int8_is_used_and_keeps_the_features(layered_backbone):
     exact, rounded = (
-        Backbone(Path(layered_backbone), Runtime.choose("cpu", precision)).encode_frames(FRAMES)
+        Backbone(Path(layered_backbone), Runtime.choose("cpu", precision))
+        .encode_frames(FRAMES)
+        .embedding.numpy()
         for precision in ("fp32", "int8")
     )
     assert 1e-4 < np.abs(rounded - exact).max() < 0.1
@@ -80,7 +84,9 @@ def test_the_exported_encoder_gives_the_same_features(layered_backbone, tmp_path
     export_encoder(model, tmp_path / "encoder.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "encoder.onnx")
     (features,) = session.run(["features"], {"frame": FRAMES[:1].repeat(3, 1).astype(np.float32)})
-    assert np.allclose(features, model.backbone.encode_frames(FRAMES[:1]), atol=1e-3)
+    assert np.allclose(
+        features, model.backbone.encode_frames(FRAMES[:1]).embedding.numpy(), atol=1e-3
+    )
 
 
 def test_a_packed_model_starts_on_an_empty_cache_without_open_clip(

@@ -13,10 +13,10 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from sensor_msgs.msg import CompressedImage
 
-from eventclip_ros.events.packet import Packet
-from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.nodes.base import WARN
-from eventclip_ros.nodes.messages import window_of
+from eventclip_ros.events.packets.packet import Packet
+from eventclip_ros.events.packets.packetizer import Packetizer
+from eventclip_ros.nodes.common.base import WARN
+from eventclip_ros.nodes.common.messages import window_of
 from eventclip_ros.spec.sensor import Sensor
 from support.commands import eventclip
 from support.events import HD, SMALL, chunks_of, flicker, shape_events, words
@@ -62,10 +62,10 @@ def test_a_new_model_brings_its_labels_and_its_framing(trained, tiny_backbone, t
     ):
         windows = robot.collect(CompressedImage, "window")
         robot.until(lambda: windows and robot.scores)
-        assert len(window_of(windows[-1]).planes) > 3
+        assert len(window_of(windows[-1]).view.planes) > 3
         assert robot.set("model", str(trained)).successful
         robot.until(lambda: robot.label == "bar")
-        assert window_of(windows[-1]).planes.shape == (1, 64, 64)
+        assert window_of(windows[-1]).view.planes.shape == (1, 64, 64)
         assert [c.class_name for c in robot.label_info[-1].class_map] == ["bar", "post", "ring"]
         robot.until(lambda: robot.get("labels") == "")
 

@@ -16,12 +16,12 @@ from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import CompressedImage, Imu
 from std_msgs.msg import String
 
-from eventclip_ros.events.packet import Packet
-from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.nodes.base import ERROR, OK
-from eventclip_ros.nodes.client import Client
-from eventclip_ros.nodes.messages import LATCHED
-from eventclip_ros.nodes.transport import large_packets_profile, profile_variable
+from eventclip_ros.events.packets.packet import Packet
+from eventclip_ros.events.packets.packetizer import Packetizer
+from eventclip_ros.nodes.client.client import Client
+from eventclip_ros.nodes.common.base import ERROR, OK
+from eventclip_ros.nodes.common.messages import LATCHED
+from eventclip_ros.nodes.common.transport import large_packets_profile, profile_variable
 from eventclip_ros.spec.sensor import Sensor
 from support.commands import eventclip, eventclip_json
 from support.events import chunks_of, shape_events

@@ -3,7 +3,7 @@ import time
 import numpy as np
 
 from eventclip_ros.events.events import Events
-from eventclip_ros.events.packetizer import Packetizer
+from eventclip_ros.events.packets.packetizer import Packetizer
 from support.commands import eventclip_json
 from support.events import SMALL, all_events, chunks_of, write_atis
 from support.gestures import sweep

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from eventclip_ros.nodes.plan import LaunchArguments
+from eventclip_ros.nodes.launch.plan import LaunchArguments
 from eventclip_ros.spec.settings import NODE_SETTINGS
 
 ROOT = Path(__file__).parents[2]

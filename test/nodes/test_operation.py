@@ -7,7 +7,7 @@ import pytest
 from rcl_interfaces.srv import DescribeParameters
 
 from eventclip_ros.events.events import Chunk, Events
-from eventclip_ros.events.packet import Packet
+from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.spec.sensor import Sensor
 from support.commands import refusal
 from support.events import SMALL, chunks_of, shape_events

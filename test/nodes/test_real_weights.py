@@ -3,7 +3,7 @@
 import pytest
 from sensor_msgs.msg import Image
 
-from eventclip_ros.nodes.messages import stamp_ns_of
+from eventclip_ros.nodes.common.messages import stamp_ns_of
 from eventclip_ros.recordings.formats import open_recording
 from support.commands import eventclip
 from support.models import FIVE_LABELS

@@ -7,9 +7,9 @@ import pytest
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import CompressedImage
 
-from eventclip_ros.events.packetizer import Packetizer
+from eventclip_ros.events.packets.packetizer import Packetizer
 from eventclip_ros.models.store import load_model
-from eventclip_ros.nodes.messages import PACKETS, octets, scores_of, window_of
+from eventclip_ros.nodes.common.messages import PACKETS, octets, scores_of, window_of
 from eventclip_ros.pipeline.replay import Replay
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.spec.robot import RobotSettings
@@ -46,8 +46,8 @@ def test_live_and_offline_give_the_same_windows_scores_and_labels(setup, data):
     for step, window, scores in zip(
         steps, map(window_of, windows), map(scores_of, robot.scores), strict=False
     ):
-        assert (window.planes.tobytes(), window.events) == (
-            step.window.planes.tobytes(),
+        assert (window.view.planes.tobytes(), window.events) == (
+            step.window.view.planes.tobytes(),
             step.window.events,
         )
         assert scores.stamp_ns == window.stamp_ns

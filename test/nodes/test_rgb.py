@@ -10,10 +10,10 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 
-from eventclip_ros.nodes.base import OK, WARN
-from eventclip_ros.nodes.client import Client
-from eventclip_ros.nodes.messages import PACKETS, header, octets
-from eventclip_ros.nodes.rgb_camera import RgbCamera
+from eventclip_ros.nodes.client.client import Client
+from eventclip_ros.nodes.common.base import OK, WARN
+from eventclip_ros.nodes.common.messages import PACKETS, header, octets
+from eventclip_ros.nodes.inputs.rgb_camera import RgbCamera
 from eventclip_ros.spec.sensor import Sensor
 from support.commands import eventclip, eventclip_json
 from support.events import chunks_of, random_events, shape_events

@@ -3,7 +3,7 @@
 import pytest
 
 from eventclip_ros.events.events import Chunk
-from eventclip_ros.nodes.demo import film
+from eventclip_ros.nodes.client.demo import film
 from eventclip_ros.recordings.formats import open_recording
 from support.commands import eventclip, eventclip_json, refusal
 from support.events import SMALL, random_events

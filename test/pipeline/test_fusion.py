@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from eventclip_ros.decision.fusion import fuse
-from eventclip_ros.events.packetizer import Packetizer
+from eventclip_ros.events.packets.packetizer import Packetizer
+from eventclip_ros.frames.view import View
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.pairing import Pairer
@@ -18,14 +19,24 @@ from eventclip_ros.recordings.pictures import open_picture, with_rgb
 from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.settings import RecognizerSettings
-from eventclip_ros.training.degrade import darkened
+from eventclip_ros.training.data.degrade import darkened
 from support.models import FIVE_LABELS
 
 MS, DATE_NS = 10**6, 1_700_000_000 * 10**9
 
 
 def window_at(stamp_ns, t_us, planes=None, framing=""):
-    return Window(planes, framing, 0, 0, 0, 0, t_us, stamp_ns, "")
+    return Window(
+        None if planes is None else View.whole("frame", planes),
+        framing,
+        0,
+        0,
+        0,
+        0,
+        t_us,
+        stamp_ns,
+        "",
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +62,7 @@ def test_pictures_pair_rightly_for_hours_whichever_clock_stamps_them(
             DATE_NS + wanted_ns, round(sensor_start_ns + wanted_ns * (1 + 1e-4)) // 1000
         )
         pairer.hear_window(window, window.stamp_ns + 2 * MS)
-        assert pairer.partner(window).pixels == wanted_ns
+        assert pairer.picture_for(window).pixels == wanted_ns
     assert pairer.clock == clock
 
 
@@ -62,7 +73,7 @@ def test_pictures_that_fall_behind_or_stop_pair_with_nothing():
         if not 1000 <= t_ms < 1800:
             pairer.hear_picture(Picture(now_ns - late_ns, now_ns, None))
         pairer.hear_window(window := window_at(now_ns, 1000 * t_ms), now_ns)
-        assert bool(pairer.partner(window)) == (t_ms < 1200)
+        assert bool(pairer.picture_for(window)) == (t_ms < 1200)
     assert pairer.newest(now_ns) is None
 
 

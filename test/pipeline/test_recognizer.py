@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+import torch
 
+from eventclip_ros.frames.view import View
+from eventclip_ros.models.features import Features
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.recognizer import Recognizer
 from eventclip_ros.pipeline.window import Window
@@ -18,7 +21,17 @@ def last_ranking(model, *windows):
     for seed, t_ms, epoch in windows:
         planes = np.full((1, 64, 64), 60 * seed, np.uint8)
         scores = stage.recognize(
-            Window(planes, model.spec.framing.hash, epoch, 0, 1, 0, t_ms * 1000, 0, "")
+            Window(
+                View.whole("frame", planes),
+                model.spec.framing.hash,
+                epoch,
+                0,
+                1,
+                0,
+                t_ms * 1000,
+                0,
+                "",
+            )
         )
     return scores.ranking
 
@@ -31,5 +44,12 @@ def test_recent_windows_count_but_old_ones_and_other_epochs_do_not(model):
 
 
 def test_a_window_for_another_model_is_dropped(model):
-    window = Window(np.zeros((1, 224, 224), np.uint8), "other", 0, 0, 1, 0, 0, 0, "")
+    window = Window(model.encoder.blank(), "other", 0, 0, 1, 0, 0, 0, "")
     assert Recognizer(model, history_s=0).recognize(window) is None
+
+
+def test_several_objects_are_scored_as_each_would_be_alone(model):
+    features = Features.of(torch.randn(3, 2, 32, generator=torch.Generator().manual_seed(0)))
+    together = model.scorer.confidences(features, features[[2, 1, 0]])
+    alone = [model.confidences(features[i], features[2 - i]) for i in range(3)]
+    assert np.allclose(together, alone, rtol=1e-3)

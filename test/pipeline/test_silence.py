@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from eventclip_ros.events.events import Events
-from eventclip_ros.events.packetizer import Packetizer
+from eventclip_ros.events.packets.packetizer import Packetizer
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.replay import Replay
 from eventclip_ros.pipeline.sample import photos_of

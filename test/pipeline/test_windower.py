@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Events
-from eventclip_ros.events.packetizer import Packetizer
+from eventclip_ros.events.packets.decoder import PacketDecoder
+from eventclip_ros.events.packets.packetizer import Packetizer
 from eventclip_ros.pipeline.windower import Windower
 from eventclip_ros.recordings.formats import open_recording
-from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.settings import WindowerSettings
+from eventclip_ros.support.errors import SettingError
 from support.events import SMALL, all_events, chunks_of, shape_events
 
 FRAMING = Framing(size=32)
@@ -22,7 +22,7 @@ def windows(chunks, **settings):
 
 
 def contents(windows):
-    return [(w.planes.tobytes(), w.events, w.t_last_us - w.t_first_us) for w in windows]
+    return [(w.view.planes.tobytes(), w.events, w.t_last_us - w.t_first_us) for w in windows]
 
 
 def test_a_real_bag_gives_the_same_windows_however_it_is_packed(data):
@@ -81,4 +81,4 @@ def test_one_corrupt_time_far_ahead_does_not_stop_the_windows():
 def test_a_slight_motion_is_shown_in_turns_as_time_bins_and_as_a_relief():
     events = shape_events(9000)
     one_way = Events.of(events.x, events.y, events.x > 32, events.t_us)
-    assert [len(w.planes) for w in windows(chunks_of(one_way, SMALL))[:4]] == [8, 1, 8, 1]
+    assert [len(w.view.planes) for w in windows(chunks_of(one_way, SMALL))[:4]] == [8, 1, 8, 1]

@@ -4,7 +4,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin
 
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.support.errors import RecordingError
 from support.bags import ARRAY_TYPES, PACKET_TYPES, write_bag
 from support.events import SMALL, all_events, chunks_of, random_events, rows
 

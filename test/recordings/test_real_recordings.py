@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from rosbags.rosbag2 import Reader
 
-from eventclip_ros.events.decoder import PacketDecoder
-from eventclip_ros.events.packet import parse_packet
+from eventclip_ros.events.packets.decoder import PacketDecoder
+from eventclip_ros.events.packets.packet import parse_packet
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.summary import summarise
-from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.support.errors import RecordingError
 from support.events import all_events, rows
 
 BAGS = ["evt3_vga", "libcaer_cmp_mcap", "libcaer_rollover", "mono_old_type"]

@@ -5,8 +5,8 @@ import pytest
 
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.support.errors import RecordingError
 from support.events import all_events, random_events, rows
 
 EVENTS = random_events(200, Sensor(100, 90), start_us=5)

@@ -1,7 +1,7 @@
 import pytest
 
-from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.robot import RobotSettings
+from eventclip_ros.support.errors import SettingError
 
 
 def read(folder, sections, namespace=""):

@@ -1,10 +1,11 @@
 import pytest
 
-from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import Framing
-from eventclip_ros.spec.model import PRESETS, Calibration
+from eventclip_ros.spec.model import Calibration
+from eventclip_ros.spec.presets import PRESETS
 from eventclip_ros.spec.sensor import Sensor, smallest_known_sensor
 from eventclip_ros.spec.settings import LabelSettings, RecognizerSettings, WindowerSettings
+from eventclip_ros.support.errors import SettingError
 
 
 @pytest.mark.parametrize(

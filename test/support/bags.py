@@ -4,7 +4,7 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from eventclip_ros.events.evt3 import encode_evt3
+from eventclip_ros.events.packets.evt3 import encode_evt3
 
 PACKET_FIELDS = (
     "std_msgs/Header header\nuint32 height\nuint32 width\nuint64 seq\nuint64 time_base\n"

@@ -2,9 +2,9 @@ import struct
 
 import numpy as np
 
-from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk, Events
-from eventclip_ros.events.packet import Packet
+from eventclip_ros.events.packets.decoder import PacketDecoder
+from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.spec.sensor import Sensor
 
 SMALL = Sensor(64, 48)

@@ -17,10 +17,10 @@ from rclpy.qos import QoSProfile
 from std_msgs.msg import String
 from vision_msgs.msg import Classification, LabelInfo
 
-from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.nodes.client import Client
-from eventclip_ros.nodes.messages import LATCHED
-from eventclip_ros.nodes.remote import Remote
+from eventclip_ros.events.packets.packetizer import Packetizer
+from eventclip_ros.nodes.client.client import Client
+from eventclip_ros.nodes.client.remote import Remote
+from eventclip_ros.nodes.common.messages import LATCHED
 from support.commands import EVENTCLIP
 
 START_S = 300  # Long enough for a first download on a slow machine.

@@ -7,22 +7,23 @@ import pytest
 import safetensors.torch
 import torch
 
+from eventclip_ros.datasets.descriptions import append_description, key_of
+from eventclip_ros.datasets.folders import find_dataset
 from eventclip_ros.events.events import Events
-from eventclip_ros.events.spans import cut_spans
-from eventclip_ros.frames.clip import render_clip, slices_of
-from eventclip_ros.models.eventbind import EventBind
-from eventclip_ros.models.polarity import correlation_maps
+from eventclip_ros.events.slicing.by_time import slice_by_time
+from eventclip_ros.frames.clip import render_clip
+from eventclip_ros.frames.view import View
+from eventclip_ros.models.action.eventbind import EventBind
+from eventclip_ros.models.action.polarity import correlation_maps
+from eventclip_ros.models.backbone.tower import trainable_vit
 from eventclip_ros.models.store import load_model
-from eventclip_ros.models.tower import trainable_vit
 from eventclip_ros.pipeline.windower import Windower
-from eventclip_ros.recordings.dataset import find_dataset
-from eventclip_ros.recordings.descriptions import append_description, key_of
-from eventclip_ros.spec.errors import SettingError
 from eventclip_ros.spec.framing import Clip, Framing
-from eventclip_ros.spec.model import ActionSpec
+from eventclip_ros.spec.heads import ActionSpec
 from eventclip_ros.spec.settings import RecognizerSettings, WindowerSettings
-from eventclip_ros.training.action_losses import alignment_loss, contrastive_loss
-from eventclip_ros.training.catcher import Catcher
+from eventclip_ros.support.errors import SettingError
+from eventclip_ros.training.methods.action_losses import alignment_loss, contrastive_loss
+from eventclip_ros.training.methods.catcher import Catcher
 from support.events import SMALL, all_events, chunks_of, random_events, shape_events
 from support.gestures import DIRECTIONS, sweep
 from support.training import top1_on, train
@@ -64,7 +65,9 @@ def test_a_prediction_depends_on_the_order_of_its_frames_but_not_on_its_batch(
 ):
     torch.manual_seed(0)
     vit = trainable_vit(Path(layered_backbone))
-    encoder = EventBind(vit.shape, Clip(span_s=1), ActionSpec(layers=layers)).eval()
+    encoder = EventBind(
+        vit.shape, Clip(span_s=1), ActionSpec(method="eventbind", labels=1, layers=layers)
+    ).eval()
     for parameter in encoder.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     tokens, motion = torch.randn(5, 4, 2, 17, 64), torch.randn(5, 4, 80)
@@ -81,8 +84,8 @@ def model(action_model):
 
 
 def confidences(model, events):
-    planes = render_clip(events, SMALL, model.spec.framing.clip)
-    return dict(zip(model.spec.labels, model.confidences(model.features([planes])), strict=True))
+    view = View.whole("clip", render_clip(events, SMALL, model.spec.framing.clip))
+    return dict(zip(model.spec.labels, model.confidences(model.features([view])), strict=True))
 
 
 def test_directions_are_learnt_and_reversed_time_gives_the_opposite(model, sweeps):
@@ -151,12 +154,12 @@ def test_a_live_clip_spans_the_models_time_at_any_rate(rate_hz):
     inside = events[(events.t_us >= window.t_first_us) & (events.t_us < window.t_last_us)]
     assert window.t_last_us - window.t_first_us == 800_000
     assert window.events == pytest.approx(len(inside), abs=2)
-    assert slices_of(window.planes)[:, -2:].sum() / 16 == pytest.approx(len(inside), rel=0.02)
+    assert window.view.planes[:, -2:].sum() / 16 == pytest.approx(len(inside), rel=0.02)
 
 
 def test_a_long_recording_gives_whole_clips_and_a_short_one_what_it_has():
     events = random_events(10_000, seconds=3.3)
     parts = [chunk.events for chunk in chunks_of(events, SMALL, [10, 4000])]
-    lengths_us = [np.ptp(clip.t_us) for clip in cut_spans(parts, span_us=10**6, most=9)]
+    lengths_us = [np.ptp(clip.t_us) for clip in slice_by_time(parts, span_us=10**6, most=9)]
     assert lengths_us == pytest.approx([10**6] * 3, rel=0.01)
-    assert len(cut_spans(parts, span_us=10**7, most=9)[0]) == 10_000
+    assert len(slice_by_time(parts, span_us=10**7, most=9)[0]) == 10_000

@@ -8,11 +8,11 @@ import pytest
 from open_clip import SimpleTokenizer
 from PIL import Image
 
-from eventclip_ros.recordings.dataset import choose_shots, find_dataset
-from eventclip_ros.recordings.descriptions import read_descriptions
-from eventclip_ros.spec.errors import ModelError, RecordingError
-from eventclip_ros.training import vlm
-from eventclip_ros.training.reasoner import describe_samples, shortened
+from eventclip_ros.datasets.descriptions import read_descriptions
+from eventclip_ros.datasets.folders import choose_shots, find_dataset
+from eventclip_ros.support.errors import ModelError, RecordingError
+from eventclip_ros.training.describe import vlm
+from eventclip_ros.training.describe.reasoner import describe_samples, shortened
 from support.commands import eventclip, eventclip_json, refusal
 
 
@@ -105,7 +105,7 @@ def test_a_description_is_cut_to_whole_sentences_that_the_text_encoder_reads():
 
 
 def test_a_real_local_model_describes_a_recording(sweeps, tmp_path):
-    from eventclip_ros.models.runtime import Runtime
+    from eventclip_ros.models.runtime.runtime import Runtime
 
     model = vlm.local_vlm("HuggingFaceTB/SmolVLM-256M-Instruct", Runtime.choose())
     samples = choose_shots(find_dataset(sweeps, ("train",)), 1, 0)[:1]

@@ -9,11 +9,11 @@ import safetensors.torch
 import torch
 
 from eventclip_ros.models.store import load_model
-from eventclip_ros.spec.errors import ModelError
 from eventclip_ros.spec.settings import RecognizerSettings
-from eventclip_ros.training import folder
-from eventclip_ros.training.loop import batches, optimise
-from eventclip_ros.training.run import Run
+from eventclip_ros.support.errors import ModelError
+from eventclip_ros.training import train as training
+from eventclip_ros.training.engine.loop import batches, optimise
+from eventclip_ros.training.engine.run import Run
 from support.commands import EVENTCLIP, eventclip
 from support.training import top1_on, train
 
@@ -92,7 +92,7 @@ def test_two_processes_under_torchrun_train_one_model(shapes, layered_backbone, 
 def test_a_model_that_is_refused_at_the_very_end_is_kept(
     shapes, tiny_backbone, tmp_path, monkeypatch, meanwhile
 ):
-    out, train_model = tmp_path / "model", folder.train_model
+    out, train_model = tmp_path / "model", training.train_model
     recognizer = {"backbone": tiny_backbone, "style": "grey-on-black"}
 
     def interfere(job):
@@ -105,7 +105,7 @@ def test_a_model_that_is_refused_at_the_very_end_is_kept(
         assert job.run.folder.exists()
         return train_model(job)
 
-    monkeypatch.setattr(folder, "train_model", interfere)
+    monkeypatch.setattr(training, "train_model", interfere)
     with pytest.raises(ModelError, match="is kept in") as refusal:
         train(shapes, out, recognizer, method="discriminant")
     (kept,) = tmp_path.glob("model-*")

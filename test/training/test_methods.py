@@ -1,7 +1,11 @@
 """Fine-tuning, ensembles and learning without labels."""
 
 import csv
+import re
 import shutil
+import sys
+import types
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,16 +14,19 @@ import safetensors.torch
 import torch
 from onnx import helper, numpy_helper
 
-from eventclip_ros.events.packetizer import Packetizer
-from eventclip_ros.models.tower import trainable_vit
+from eventclip_ros.datasets.training_set import plan_training_set
+from eventclip_ros.events.packets.packetizer import Packetizer
+from eventclip_ros.frames.view import View
+from eventclip_ros.models.backbone.tower import trainable_vit
+from eventclip_ros.models.heads.scorers import HeadScorer
 from eventclip_ros.pipeline.replay import Replay
 from eventclip_ros.recordings.bags.writer import BagWriter
 from eventclip_ros.recordings.formats import open_recording
-from eventclip_ros.recordings.syllabus import plan_syllabus
-from eventclip_ros.spec.errors import ModelError, RecordingError, SettingError
+from eventclip_ros.spec.methods import METHODS, Method, imported
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.training import TrainSettings
-from eventclip_ros.training.self_train import select
+from eventclip_ros.support.errors import ModelError, RecordingError, SettingError
+from eventclip_ros.training.methods.self_train import select
 from support.events import SMALL, chunks_of, shape_events, write_atis
 from support.training import top1_on, train
 
@@ -57,7 +64,11 @@ def test_finetuning_changes_the_layers_asked_for_and_no_others(
     rank = torch.linalg.matrix_rank(differences["layers.1.mlp.up.weight"], rtol=1e-3)
     assert rank <= 4 if "lora" in options else rank > 4
     frame = np.random.default_rng(0).integers(256, size=(1, 1, 64, 64), dtype=np.uint8)
-    assert not np.allclose(model.features(frame), model.backbone.encode_frames(frame), atol=1e-3)
+    assert not np.allclose(
+        model.features([View.whole("frame", frame[0])]).embedding,
+        model.backbone.encode_frames(frame).embedding.numpy(),
+        atol=1e-3,
+    )
 
 
 def test_a_cnn_learns_from_histograms_and_labels_a_stream(shapes, layered, tmp_path):
@@ -173,6 +184,28 @@ def test_options_and_data_that_do_not_suit_the_method_are_refused(shapes):
     with pytest.raises(SettingError, match="only --method self-train"):
         TrainSettings.parse({"shots": 0})
     with pytest.raises(RecordingError, match="no recording without a label"):
-        plan_syllabus(shapes, (), TrainSettings(method="self-train"))
+        plan_training_set(shapes, (), TrainSettings(method="self-train"))
     with pytest.raises(SettingError, match="--labels"):
-        plan_syllabus(shapes / "train/bar", (), TrainSettings(method="self-train"))
+        plan_training_set(shapes / "train/bar", (), TrainSettings(method="self-train"))
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_each_registered_method_names_code_that_exists(method):
+    assert callable(imported(method.trainer))
+    assert issubclass(imported(method.scorer), HeadScorer)
+    assert set(method.options) <= TrainSettings.model_fields.keys()
+
+
+def test_the_manuals_new_method_takes_one_file_and_one_registration(
+    shapes, layered, tmp_path, monkeypatch
+):
+    page = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
+    code, registration = re.findall(
+        r"```python\n(.*?)```", page.partition("## Adding a method")[2], re.S
+    )[:2]
+    module = types.ModuleType("eventclip_ros.training.methods.nearest")
+    exec(code, vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(METHODS, *eval(f"{{{registration}}}", {"Method": Method}).popitem())
+    summary, model = train(shapes, tmp_path / "m", layered, method="nearest")
+    assert (summary["method"], top1_on(shapes, model)) == ("nearest", 1)

@@ -5,9 +5,10 @@ import pytest
 import torch
 from PIL import Image
 
-from eventclip_ros.models.safe import Safe
-from eventclip_ros.spec.errors import RecordingError
-from eventclip_ros.spec.model import SafeSpec
+from eventclip_ros.models.features import Features
+from eventclip_ros.models.heads.safe import Safe
+from eventclip_ros.spec.heads import SafeSpec
+from eventclip_ros.support.errors import RecordingError
 from support.events import shape_events, write_atis
 from support.training import top1_on, train
 
@@ -55,7 +56,7 @@ def test_the_papers_size_keeps_every_token_and_trains_both_whole_towers(
         epochs=1,
         shots=2,
     )
-    assert (model.spec.tap.grid, model.spec.head.safe.width) == (4, 64)
+    assert (model.spec.tap.grid, model.spec.head.width) == (4, 64)
     assert model.parts["tower.safetensors"] != model.parts["rgb_tower.safetensors"]
     assert b"stem." in model.parts["rgb_tower.safetensors"]
 
@@ -73,9 +74,14 @@ def test_the_papers_size_keeps_every_token_and_trains_both_whole_towers(
 def test_each_component_counts_unless_it_is_switched_off(part, module):
     def counts(without):
         torch.manual_seed(0)
-        safe = Safe(SafeSpec(width=64, token_width=8, without=without), torch.randn(3, 16))
+        safe = Safe(
+            SafeSpec(method="safe", labels=3, width=64, token_width=8, without=without),
+            torch.randn(3, 16),
+        )
         torch.nn.init.normal_(safe.classifier.weight)
-        safe(*torch.randn(2, 2, 16 + 4 * 8), torch.rand(2, 3)).square().sum().backward()
+        safe(
+            *Features.of(torch.randn(2, 2, 16), torch.randn(2, 2, 4 * 8)), torch.rand(2, 3)
+        ).square().sum().backward()
         return any(
             p.grad is not None and p.grad.any() for p in safe.get_submodule(module).parameters()
         )

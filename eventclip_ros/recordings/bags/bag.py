@@ -14,10 +14,10 @@ from pathlib import Path
 
 import zstandard
 
-from eventclip_ros.events.decoder import PacketDecoder
 from eventclip_ros.events.events import Chunk
-from eventclip_ros.events.packet import EVENT_TYPES, Packet, parse_packet, topics_beside
-from eventclip_ros.recordings.ahead import read_ahead
+from eventclip_ros.events.packets.decoder import PacketDecoder
+from eventclip_ros.events.packets.packet import EVENT_TYPES, Packet, parse_packet, topics_beside
+from eventclip_ros.recordings.bags.ahead import read_ahead
 from eventclip_ros.recordings.bags.gaps import with_signs_of_life
 from eventclip_ros.recordings.bags.images import camera_topic, picture_of
 from eventclip_ros.recordings.bags.mcap_file import McapStorage
@@ -25,7 +25,7 @@ from eventclip_ros.recordings.bags.ros1 import Ros1Storage
 from eventclip_ros.recordings.bags.sqlite import SqliteStorage
 from eventclip_ros.recordings.bags.storage import Message, Storage
 from eventclip_ros.recordings.recording import CutOffError, Picture, ReadOptions, Recording
-from eventclip_ros.spec.errors import PacketError, RecordingError
+from eventclip_ros.support.errors import PacketError, RecordingError
 
 _STORAGES: dict[str, Callable[[Path], Storage]] = {
     ".db3": SqliteStorage,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eventclip_ros.recordings.recording import Picture
-from eventclip_ros.spec.errors import PacketError, RecordingError
+from eventclip_ros.support.errors import PacketError, RecordingError
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 # What the nodes publish themselves, and what holds no photograph.
@@ -44,7 +44,7 @@ def _types(ros1: bool) -> Any:
 def _pixels(message: Any, kind: str) -> NDArray[Any]:
     import cv2
 
-    from eventclip_ros.frames.colour import decompressed_to_rgb, plain_rows, to_rgb
+    from eventclip_ros.frames.rgb.colour import decompressed_to_rgb, plain_rows, to_rgb
 
     try:
         if kind == IMAGE:

@@ -8,7 +8,7 @@ from PIL import Image
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from eventclip_ros.events.packet import EVENT_PACKET, Packet
+from eventclip_ros.events.packets.packet import EVENT_PACKET, Packet
 from eventclip_ros.recordings.bags.images import IMAGE
 
 EVENTS_TOPIC = "/event_camera/events"

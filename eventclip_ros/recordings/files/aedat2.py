@@ -7,8 +7,8 @@ from pathlib import Path
 from eventclip_ros.events.events import Events
 from eventclip_ros.recordings.files.source import Source, Unwrapper, read_header, read_records
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.support.errors import RecordingError
 
 _DVS128 = Sensor(128, 128)
 _CHIPS = {

@@ -10,8 +10,8 @@ import numpy as np
 from eventclip_ros.events.events import Events
 from eventclip_ros.recordings.files.source import BLOCK, Source, read_header
 from eventclip_ros.recordings.recording import CutOffError, ReadOptions
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.support.errors import RecordingError
 
 # Type, source, an event's size, its time's offset, overflows of time, capacity, number, valid.
 _PACKET = struct.Struct("<HHIIIIII")

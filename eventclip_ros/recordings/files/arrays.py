@@ -14,8 +14,8 @@ from eventclip_ros.events.events import Events
 from eventclip_ros.recordings.files.source import BLOCK, Source
 from eventclip_ros.recordings.files.table import Block, Layout, named_layout, table_events
 from eventclip_ros.recordings.recording import CutOffError, ReadOptions
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.support.errors import RecordingError
 
 
 def open_npy(path: Path, options: ReadOptions) -> Source:

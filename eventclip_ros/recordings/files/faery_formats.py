@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from eventclip_ros.events.events import Events
 from eventclip_ros.recordings.files.source import Source
 from eventclip_ros.recordings.recording import CutOffError, Picture, ReadOptions
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.support.errors import RecordingError
 
 
 def _check_aedat4_header(path: Path) -> None:

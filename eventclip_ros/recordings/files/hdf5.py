@@ -12,7 +12,7 @@ from eventclip_ros.recordings.files.arrays import columns_of
 from eventclip_ros.recordings.files.source import BLOCK, Source
 from eventclip_ros.recordings.files.table import Layout, named_layout, table_events
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.support.errors import RecordingError
 
 _MVSEC = Layout((0, 1, 3, 2), "s")
 _METAVISION_FILTER = 0x8ECF

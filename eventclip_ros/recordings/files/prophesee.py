@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from eventclip_ros.events.events import Events
-from eventclip_ros.events.evt3 import Evt3
-from eventclip_ros.events.packet import Packet
+from eventclip_ros.events.packets.evt3 import Evt3
+from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.recordings.files.source import Source, Unwrapper, read_header, read_records
 from eventclip_ros.recordings.recording import ReadOptions
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import MAX_SIDE, Sensor
+from eventclip_ros.support.errors import RecordingError
 
 _ON, _TIME_HIGH = 1, 8
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.recordings.files.source import Source
 from eventclip_ros.recordings.recording import CutOffError, ReadOptions, Recording
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import MAX_SIDE, Box, Sensor, smallest_known_sensor
+from eventclip_ros.support.errors import RecordingError
 
 _KEPT_EVENTS = 2_000_000
 # A few events off the sensor are damage. More mean that the size is wrong.

@@ -1,15 +1,15 @@
 """Events from a table of numbers: which column is which, and what unit the time has."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eventclip_ros.events.events import Events
+from eventclip_ros.events.events import GAP_US, Events
 from eventclip_ros.recordings.recording import US_PER_UNIT
-from eventclip_ros.spec.errors import RecordingError
+from eventclip_ros.support.errors import RecordingError
 
 Block = Sequence[NDArray[Any]]
 """Some rows, as one array for each column."""
@@ -27,7 +27,6 @@ _UNITS = {
     "ns": r"ns|nsec|nanoseconds?",
 }
 _ORDERS = ("txyp", "xytp", "xypt", "tpxy")
-_MOST_STEP_BACK_US = 500_000
 
 
 class Layout(NamedTuple):
@@ -62,17 +61,24 @@ def named_layout(names: Sequence[str]) -> Layout | None:
     return Layout(tuple(indices[0] for indices in found.values()), unit)
 
 
-def table_events(
-    blocks: Iterable[Block], layout: Layout | None, unit: str | None
-) -> Iterator[Events]:
-    """Check and convert each block. Without a layout or a unit, the first block decides."""
-    unit = unit or (layout.unit if layout else None)
-    assumed_us, rows, last_us = False, 0, None
-    for block in blocks:
-        if not len(block[0]):
-            continue
-        layout = layout or _evident_layout(block)
-        x, y, p, t = (block[column] for column in layout.columns)
+class TableReader:
+    """Checks and converts block after block. Without a unit, the first block decides."""
+
+    def __init__(self, unit: str | None, *, streaming: bool = False) -> None:
+        """A stream's time may begin afresh between two blocks, which may be of any length."""
+        self._unit, self._streaming = unit, streaming
+        self._assumed_us, self._rows = False, 0
+        self._last_us: int | None = None
+
+    def read(self, block: Block | Mapping[int, NDArray[Any]], layout: Layout) -> Events:
+        x, y, p, t = columns = [block[column] for column in layout.columns]
+        if any(c.ndim != 1 or len(c) != len(x) or c.dtype.kind not in "biuf" for c in columns):
+            found = ", ".join(f"{c.dtype} {list(c.shape)}" for c in columns)
+            raise RecordingError(
+                f"x, y, p and t must be numbers, in columns of equal length: {found}"
+            )
+        if not len(x):
+            return Events.empty()
         for name, column, good in (
             ("x", x, _is_pixel),
             ("y", y, _is_pixel),
@@ -81,19 +87,34 @@ def table_events(
         ):
             if not (fine := good(column)).all():
                 row = int(np.argmin(fine))
-                raise RecordingError(f"event {rows + row + 1} cannot have the {name} {column[row]}")
-        if unit is None:
-            assumed_us = bool(_is_whole(t).all())
-            unit = "us" if assumed_us else "s"
-        elif assumed_us and not _is_whole(t).all():
-            raise RecordingError("its times begin whole and go on with decimals: give --time-unit")
-        t_us = _microseconds(t, unit)
-        steps = np.diff(t_us, prepend=t_us[0] if last_us is None else last_us)
-        if steps.min() < -_MOST_STEP_BACK_US or not _mostly_rising(t_us):
-            row = rows + int(steps.argmin()) + 1
+                raise RecordingError(
+                    f"event {self._rows + row + 1} cannot have the {name} {column[row]}"
+                )
+        t_us = _microseconds(t, self._unit_for(t, layout))
+        steps = np.diff(t_us, prepend=t_us[0] if self._last_us is None else self._last_us)
+        if steps.min() < -GAP_US or not (self._streaming or _mostly_rising(t_us)):
+            row = self._rows + int(steps.argmin()) + 1
             raise RecordingError(f"time runs backwards at event {row}: sort the events by time")
-        rows, last_us = rows + len(t_us), t_us[-1]
-        yield Events.of(x, y, p, t_us)
+        self._rows, self._last_us = self._rows + len(t_us), None if self._streaming else t_us[-1]
+        return Events.of(x, y, p, t_us)
+
+    def _unit_for(self, t: NDArray[Any], layout: Layout) -> str:
+        if (unit := self._unit or layout.unit) is None:
+            self._assumed_us = bool(_is_whole(t).all())
+            unit = self._unit = "us" if self._assumed_us else "s"
+        elif self._assumed_us and not _is_whole(t).all():
+            raise RecordingError("its times begin whole and go on with decimals: give --time-unit")
+        return unit
+
+
+def table_events(
+    blocks: Iterable[Block], layout: Layout | None, unit: str | None
+) -> Iterator[Events]:
+    """Without a layout, the first block decides."""
+    reader = TableReader(unit)
+    for block in (block for block in blocks if len(block[0])):
+        layout = layout or _evident_layout(block)
+        yield reader.read(block, layout)
 
 
 def _evident_layout(block: Block) -> Layout:

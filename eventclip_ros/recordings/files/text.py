@@ -13,8 +13,8 @@ from eventclip_ros.recordings.delimited import SEPARATORS, cells_of, is_blank, i
 from eventclip_ros.recordings.files.source import BLOCK, Source
 from eventclip_ros.recordings.files.table import Block, Layout, named_layout, table_events
 from eventclip_ros.recordings.recording import CutOffError, ReadOptions
-from eventclip_ros.spec.errors import RecordingError
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.support.errors import RecordingError
 
 _MOST_PREAMBLE_LINES = 1000
 _WORDS = {"true": "1", "false": "0", "off": "0", "on": "1", "−": "-"}

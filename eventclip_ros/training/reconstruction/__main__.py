@@ -4,8 +4,8 @@ import argparse
 import logging
 from pathlib import Path
 
-from eventclip_ros.spec.atomic import draft_of
-from eventclip_ros.training.reconstruction.stages import train_reconstructor, weights_file
+from eventclip_ros.support.atomic import draft_of
+from eventclip_ros.training.reconstruction.stages import train_unet, weights_file
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file", type=Path)
@@ -15,4 +15,4 @@ logging.basicConfig(format="%(message)s")
 logging.getLogger("eventclip_ros").setLevel(logging.INFO)
 
 with draft_of(arguments.file) as draft:
-    draft.write_bytes(weights_file(train_reconstructor(arguments.share)))
+    draft.write_bytes(weights_file(train_unet(arguments.share)))

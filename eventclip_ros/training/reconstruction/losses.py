@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eventclip_ros.models.clip import map_clip
-from eventclip_ros.models.download import backbone_folder
-from eventclip_ros.spec.model import PRESETS
+from eventclip_ros.models.backbone.download import backbone_folder
+from eventclip_ros.models.backbone.open_clip_model import map_open_clip
+from eventclip_ros.spec.presets import PRESETS
 
 _BLOCKS = 6
 
@@ -28,7 +28,7 @@ class FeatureLoss:
     """
 
     def __init__(self) -> None:
-        trunk = map_clip(backbone_folder(PRESETS["default"].backbone)).visual.trunk
+        trunk = map_open_clip(backbone_folder(PRESETS["default"].backbone)).visual.trunk
         trunk.blocks, trunk.attn_pool = trunk.blocks[:_BLOCKS], None
         self._trunk = trunk.bfloat16().requires_grad_(False)
 

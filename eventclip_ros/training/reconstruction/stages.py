@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eventclip_ros.models.developer import REFERENCES
-from eventclip_ros.models.reconstructor import Reconstructor
-from eventclip_ros.training.loop import optimise
+from eventclip_ros.models.encoders.reconstruction import REFERENCES
+from eventclip_ros.models.encoders.unet import UNet
+from eventclip_ros.training.engine.loop import optimise
+from eventclip_ros.training.engine.run import Run
 from eventclip_ros.training.reconstruction.losses import FeatureLoss, pixel_loss
 from eventclip_ros.training.reconstruction.takes import TakeMaker
-from eventclip_ros.training.run import Run
 
 
 class Stage(NamedTuple):
@@ -31,17 +31,17 @@ STAGES = (
 )
 
 
-def train_reconstructor(share: float = 1.0) -> Reconstructor:
+def train_unet(share: float = 1.0) -> UNet:
     """`share` of each stage's steps."""
     torch.manual_seed(0)
-    network = Reconstructor().to(memory_format=torch.channels_last)
+    network = UNet().to(memory_format=torch.channels_last)
     for seed, stage in enumerate(STAGES):
         _run(network, stage._replace(steps=max(round(share * stage.steps), 1)), TakeMaker(seed))
     return network
 
 
 @torch.no_grad()
-def weights_file(network: Reconstructor) -> bytes:
+def weights_file(network: UNet) -> bytes:
     """The weights in half precision, and the reference pictures that tell each label's bias."""
     tensors, takes = (
         {name: tensor.half() for name, tensor in network.state_dict().items()},
@@ -53,7 +53,7 @@ def weights_file(network: Reconstructor) -> bytes:
     return safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
 
 
-def _run(network: Reconstructor, stage: Stage, takes: TakeMaker) -> None:
+def _run(network: UNet, stage: Stage, takes: TakeMaker) -> None:
     feature_loss = FeatureLoss() if stage.feature_weight else None
 
     def loss_at(step: int) -> Tensor:
@@ -77,7 +77,7 @@ def _run(network: Reconstructor, stage: Stage, takes: TakeMaker) -> None:
     optimise(Run(), stage.name, network, optimisers, loss_at, stage.steps, schedule)
 
 
-def _optimisers(network: Reconstructor, learning_rate: float) -> list[torch.optim.Optimizer]:
+def _optimisers(network: UNet, learning_rate: float) -> list[torch.optim.Optimizer]:
     """Muon for the convolutions, which it must be shown as matrices, and Adam for the rest."""
     kernels = [
         m.weight for m in network.modules() if isinstance(m, nn.Conv2d) and m is not network.head

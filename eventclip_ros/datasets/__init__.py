@@ -1,0 +1,1 @@
+"""Labelled folders, published sets, taught examples and annotations."""

@@ -1,0 +1,1 @@
+"""An evaluation for people: a page, its plots, and a sheet."""

@@ -1,0 +1,77 @@
+"""An evaluation as rows: the figures for people, and a CSV of the samples for scripts."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from eventclip_ros.evaluation.results import Results
+from eventclip_ros.recordings.delimited import as_cell
+from eventclip_ros.support.atomic import draft_of
+
+# Key, name, format, meaning.
+_FIGURES = (
+    ("samples", "samples", "{:,}", "recordings or intervals whose label is in the vocabulary"),
+    ("top1", "top-1", "{:.1%}", "the best label is right, however low its confidence"),
+    (
+        "top1_interval",
+        "95% interval",
+        "{0[0]:.1%} to {0[1]:.1%}",
+        "where top-1 lies, given this many samples",
+    ),
+    ("top5", "top-5", "{:.1%}", "the right label is among the best five"),
+    ("ece", "calibration error", "{:.3f}", "mean gap between confidence and accuracy"),
+    ("labelled_rightly", "labelled rightly", "{:.1%}", "a behaviour would get the right label"),
+    ("labelled_wrongly", "labelled wrongly", "{:.1%}", "a behaviour would get a wrong label"),
+    ("unknown_samples", "unknown samples", "{:,}", "their label is not in the vocabulary"),
+    (
+        "unknown_labelled",
+        "unknown labelled",
+        "{:.1%}",
+        "unknown samples that got a label all the same",
+    ),
+    ("auroc", "AUROC", "{:.3f}", "how well confidence tells known from unknown"),
+    ("unreadable", "unreadable", "{:,}", "files that are in no other figure"),
+    ("rate_hz", "inference rate", "{:g} Hz", "with no window skipped"),
+    ("missed", "missed", "{:,}", "intervals whose label never came"),
+    (
+        "detection_delay_s",
+        "detection delay",
+        "{:.2f} s",
+        "mean time to the right label, less the model's own",
+    ),
+    (
+        "false_triggers_per_hour",
+        "false triggers",
+        "{:.1f} per hour",
+        "labels that began with no such object there",
+    ),
+    (
+        "flicker_per_minute",
+        "label flicker",
+        "{:.1f} per minute",
+        "changes after the right label, with the object still there",
+    ),
+)
+
+
+def figure_rows(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    """Name, value and meaning of each figure that applies."""
+    return [
+        (name, layout.format(summary[key]), meaning)
+        for key, name, layout, meaning in _FIGURES
+        if summary.get(key) is not None
+        and (summary[key] or key not in ("unknown_samples", "unreadable"))
+    ]
+
+
+def write_csv(path: Path, results: Results) -> None:
+    with draft_of(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(("sample", "truth", "best", "confidence", "correct", "label", "error"))
+        for o in results.outcomes:
+            texts = [as_cell(text or "") for text in (o.name, o.truth, o.best, o.label)]
+            writer.writerow(
+                (*texts[:3], f"{o.confidence:.4f}", int(o.best == o.truth), texts[3], "")
+            )
+        writer.writerows(("",) * 6 + (as_cell(problem),) for problem in results.unreadable)

@@ -1,0 +1,1 @@
+"""The drivers' packets, and a codec for each encoding."""

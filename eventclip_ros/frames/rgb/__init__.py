@@ -1,0 +1,1 @@
+"""A conventional camera's pictures."""

@@ -1,0 +1,1 @@
+"""The Python interface, over the same stages as the nodes."""

@@ -1,0 +1,108 @@
+"""Loads an open_clip model. Importing this takes seconds, so a warm start does without it."""
+
+import functools
+import logging
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import open_clip
+import torch
+from torch import nn
+
+from eventclip_ros.models.backbone.conversion import as_vit
+from eventclip_ros.models.backbone.download import weights_in
+from eventclip_ros.models.backbone.tokenizer import tokenize
+from eventclip_ros.models.backbone.vit import Vit
+from eventclip_ros.models.runtime.runtime import Runtime
+from eventclip_ros.support.errors import ModelError
+
+_BATCH = 32
+
+
+def map_open_clip(folder: Path) -> Any:
+    """The fp32 model, with its weights mapped from disk: a tower costs nothing until it runs."""
+    # Parameters without storage skip the seconds and gigabytes of random initialisation.
+    hook = nn.modules.module.register_module_parameter_registration_hook(_without_storage)
+    loggers = logging.getLogger(), logging.getLogger("open_clip.factory")  # By its version.
+    try:
+        for logger in loggers:
+            logger.addFilter(_not_of_missing_weights)
+        try:
+            with _StayOnMeta():
+                clip = open_clip.create_model(
+                    f"local-dir:{folder}", load_weights=False, pretrained_text=False
+                )
+        finally:
+            hook.remove()
+            for logger in loggers:
+                logger.removeFilter(_not_of_missing_weights)
+        clip.load_state_dict = functools.partial(clip.load_state_dict, assign=True)
+        open_clip.load_checkpoint(clip, str(weights_in(folder)), weights_only=True)
+        del clip.load_state_dict
+    except Exception as error:  # open_clip, timm and safetensors share no base class.
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(f"the backbone in {folder} cannot be loaded: {cause}") from error
+    return clip.float().eval()
+
+
+def _not_of_missing_weights(record: logging.LogRecord) -> bool:
+    """They are loaded right after the model is made."""
+    return "No pretrained weights" not in record.getMessage()
+
+
+def _without_storage(_module: nn.Module, _name: str, parameter: nn.Parameter) -> Any:
+    return nn.Parameter(parameter.to("meta"))
+
+
+class _StayOnMeta(torch.overrides.TorchFunctionMode):
+    """open_clip moves a new model to its device, which parameters without storage cannot do."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.to and args[0].is_meta:
+            return args[0]
+        return func(*args, **(kwargs or {}))
+
+
+class ImageTower(nn.Module):
+    """A folder's image tower as the library has it, for frames of levels 0 to 255."""
+
+    mean: torch.Tensor
+    std: torch.Tensor
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        clip = map_open_clip(folder)
+        preprocess = open_clip.get_model_preprocess_cfg(clip)
+        self.visual = clip.visual
+        self.size = int(np.max(preprocess["size"]))
+        self.logit_scale = float(clip.logit_scale.detach().exp())
+        for key in ("mean", "std"):
+            self.register_buffer(key, 255 * torch.tensor(preprocess[key]).view(3, 1, 1))
+
+    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+        features = self.visual((frames - self.mean) / self.std)
+        return features[0] if isinstance(features, tuple) else features
+
+    def as_vit(self) -> Vit | None:
+        return as_vit(self.visual, self.size, self.mean, self.std)
+
+
+@torch.no_grad()
+def encode_texts(
+    folder: Path, runtime: Runtime, texts: Sequence[str]
+) -> Iterator[tuple[int, torch.Tensor]]:
+    """Batches of features of unit length, each with the number of texts done."""
+    with ThreadPoolExecutor(1) as meanwhile:
+        tokenizing = meanwhile.submit(tokenize, folder, texts)
+        clip = map_open_clip(folder)
+    tokens = tokenizing.result()
+    clip.visual = None
+    clip.to(runtime.device)
+    for start in range(0, len(tokens), _BATCH):
+        batch = tokens[start : start + _BATCH]
+        with runtime.autocast():
+            features = clip.encode_text(batch.to(runtime.device))
+        yield start + len(batch), nn.functional.normalize(features.float(), dim=-1).cpu()

@@ -1,0 +1,139 @@
+"""A backbone's image tower, ready to run."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from eventclip_ros.models.backbone.converted import (
+    PREPARED,
+    detached,
+    read_vit,
+    save_tensors,
+    save_vit,
+)
+from eventclip_ros.models.backbone.vit import Vit
+from eventclip_ros.models.features import Features
+from eventclip_ros.models.runtime.cuda_graph import GraphedTower
+from eventclip_ros.models.runtime.int8 import quantise, safe_balances
+from eventclip_ros.models.runtime.packed import accelerate
+from eventclip_ros.models.runtime.runtime import Runtime, give_back_memory
+from eventclip_ros.spec.model import Tap
+from eventclip_ros.support.cache import cache_folder, is_whole, trim_cache, warn_of_cache
+from eventclip_ros.support.errors import ModelError
+
+NO_VIT = "this needs a backbone with a plain ViT, as each preset has"
+
+
+class Tower:
+    """A `Vit` where the architecture is one, and else the library's own module."""
+
+    def __init__(self, module: nn.Module, runtime: Runtime, size: int, logit_scale: float) -> None:
+        self.runtime, self.size, self.logit_scale = runtime, size, logit_scale
+        self._module = module.to(runtime.device, runtime.dtype).eval().requires_grad_(False)
+        self._graphs: dict[int, GraphedTower] = {}
+        self.shape = module.shape if isinstance(module, Vit) else None
+        if isinstance(module, Vit):
+            accelerate(module, runtime)
+
+    @property
+    def vit(self) -> Vit:
+        """It cannot be trained: see `trainable_vit`."""
+        if not isinstance(self._module, Vit):
+            raise ModelError(f"backbone: {NO_VIT}")
+        return self._module
+
+    @torch.inference_mode()
+    def encode(self, frames: Tensor, tap: Tap | None = None) -> Features:
+        if self.runtime.device.type == "cuda" and self.shape and not tap and len(frames) == 1:
+            if (channels := frames.shape[1]) not in self._graphs:
+                self._graphs[channels] = GraphedTower(self._module, frames, self.runtime.device)
+            return Features.of(self._graphs[channels](frames))
+        frames = frames.to(self.runtime.device)
+        if tap is None:
+            return Features.of(self._module(frames))
+        return finish(self.vit, self.vit.stem(frames), 0, tap)
+
+    @torch.inference_mode()
+    def tokens(self, frames: Tensor, layers: int) -> Tensor:
+        return self.vit.tokens(frames.to(self.runtime.device), layers)
+
+
+def finish(vit: Vit, x: Tensor, done: int, tap: Tap | None) -> Features:
+    """From the tokens after `done` layers to features [B]."""
+    shape, tapped = vit.shape, None
+    at = min(tap.layers, shape.layers) if tap else None
+    for number, layer in enumerate(vit.layers[done:], done + 1):
+        x = layer(x, vit.pool.needs if at != number == shape.layers else None)
+        if tap and number == at:
+            patches = functional.layer_norm(x[:, -(shape.grid**2) :].float(), [shape.width])
+            picture = patches.transpose(1, 2).unflatten(2, (shape.grid, shape.grid))
+            cells = functional.adaptive_avg_pool2d(picture, min(tap.grid, shape.grid))
+            tapped = cells.permute(0, 2, 3, 1).flatten(1)
+    return Features.of(vit.pool(x).float(), tapped)
+
+
+def trainable_vit(folder: Path) -> Vit:
+    """In fp32, with all weights frozen at first."""
+    from eventclip_ros.models.backbone.open_clip_model import ImageTower
+
+    if (vit := ImageTower(folder).as_vit()) is None:
+        raise ModelError(f"backbone: {NO_VIT}")
+    return vit.requires_grad_(False)
+
+
+def load_tower(
+    folder: Path, runtime: Runtime, identity: str, changes: Mapping[str, Tensor] | None = None
+) -> Tower:
+    """Unless it came converted, the first call converts the tower, and keeps that in the cache."""
+    cached = cache_folder() / "towers" / f"{identity}.safetensors"
+    file = folder / PREPARED if (folder / PREPARED).exists() else cached
+    if is_whole(file):
+        vit, logit_scale = read_vit(file, runtime.dtype)
+        with suppress(OSError):
+            os.utime(cached)  # The cache gives up first what was used longest ago.
+    else:
+        from eventclip_ros.models.backbone.open_clip_model import ImageTower
+
+        own = ImageTower(folder)
+        if (converted := own.as_vit()) is None:
+            return Tower(own, runtime, own.size, own.logit_scale)
+        vit, logit_scale = detached(converted, runtime.dtype), own.logit_scale
+        del own, converted
+        _keep(lambda: save_vit(vit, logit_scale, cached))
+    balances = (
+        _balances(vit, cached.with_stem(f"{identity}-int8")) if runtime.precision == "int8" else {}
+    )
+    replace_weights(vit, changes or {})
+    quantise(vit, balances)
+    tower = Tower(vit, runtime, vit.shape.size, logit_scale)
+    give_back_memory()
+    return tower
+
+
+def replace_weights(vit: Vit, changes: Mapping[str, Tensor]) -> None:
+    """A weight that the tower has no place for would otherwise vanish silently."""
+    if unknown := sorted(changes.keys() - vit.state_dict().keys()):
+        raise ModelError(f"model: the tower has no place for {', '.join(unknown):.200}")
+    vit.load_state_dict(changes, strict=False)
+
+
+def _balances(vit: Vit, file: Path) -> dict[str, Tensor]:
+    if is_whole(file):
+        return safetensors.torch.load(file.read_bytes())
+    balances = safe_balances(vit)
+    _keep(lambda: save_tensors(balances, file))
+    return balances
+
+
+def _keep(save: Callable[[], None]) -> None:
+    try:
+        save()
+    except OSError as error:
+        warn_of_cache(error)
+    trim_cache()

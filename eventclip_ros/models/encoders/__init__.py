@@ -1,0 +1,1 @@
+"""From windows and pictures to features."""

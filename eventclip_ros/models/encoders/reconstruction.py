@@ -1,0 +1,106 @@
+"""From time bins to the frame that the backbone sees."""
+
+import hashlib
+from importlib import resources
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch.nn import functional
+
+from eventclip_ros.frames.render import bins_renderer_for
+from eventclip_ros.frames.view import Planes, View
+from eventclip_ros.models.encoders.blur import gaussian_blur
+from eventclip_ros.models.encoders.unet import UNet
+from eventclip_ros.models.runtime.runtime import Runtime
+from eventclip_ros.spec.framing import Framing
+
+WEIGHTS = "reconstruction.safetensors"
+REFERENCES = "references"
+"""Begins the names of the reference pictures, which lie among the weights."""
+
+_STRETCH_QUANTILES = (0.01, 0.99)
+# Stretching a nearly flat picture further would make shapes out of nothing.
+_MOST_GAIN = 10.0
+# Up to this ratio of its sides, a picture is squashed to a square.
+_MOST_SQUASH = 2.0
+_RELIEF_BLUR = 0.4
+_RELIEF_SHARE = 0.8
+
+
+def shipped_weights() -> bytes:
+    return (resources.files("eventclip_ros.models") / WEIGHTS).read_bytes()
+
+
+class Reconstruction:
+    """Runs the reconstruction, and gives its picture full contrast and the backbone's size."""
+
+    def __init__(self, weights: bytes, runtime: Runtime, framing: Framing) -> None:
+        self.weights = weights
+        self._small = bins_renderer_for(framing).small_share * framing.size**2
+        self.identity = f"{hashlib.sha256(weights).hexdigest()} {framing.fill} {self._small}"
+        self._device, self._framing = runtime.device, framing
+        tensors = safetensors.torch.load(weights)
+        self._references = [
+            tensors.pop(name) for name in sorted(tensors) if name.startswith(REFERENCES)
+        ]
+        self._network = UNet().eval()
+        self._network.load_state_dict(tensors)
+        self._network.to(runtime.device, runtime.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def frame(self, view: View) -> Planes:
+        """A grey frame [1, size, size]."""
+        if view.kind != "bins":
+            return self._relief(view.planes) if view.kind == "relief" else view.planes
+        bins = torch.tensor(view.planes, device=self._device)
+        if bins[0].numel() > self._small:
+            return self._frame(self._network(bins[None])[0].cpu())
+        # A small picture has time for four tries, mirrored and reversed, whose mean is steadier.
+        backwards = (256 - bins.flip(0).int()).byte()
+        tries = ((bins, ()), (bins, (2,)), (backwards, (1,)), (backwards, (1, 2)))
+        pictures = self._network(torch.stack([x.flip(axes) for x, axes in tries])).cpu()
+        upright = [picture.flip(axes) for picture, (_, axes) in zip(pictures, tries, strict=True)]
+        return self._frame(torch.stack(upright).mean(0))
+
+    @torch.inference_mode()
+    def pictures(self, bins: Planes) -> torch.Tensor:
+        """Time bins [B, BINS, H, W] to pictures [B, 1, H, W] of full contrast, from 0 to 1."""
+        pictures = self._network(torch.tensor(bins, device=self._device)).cpu()
+        return torch.stack([_stretched(picture) for picture in pictures])
+
+    def reference_frames(self) -> list[Planes]:
+        """Frames of scenes that show no object in particular."""
+        return [self._frame(picture / 255) for group in self._references for picture in group]
+
+    def _relief(self, net: Planes) -> Planes:
+        """ON is dark, since a real sensor's noise is mostly ON where the scene is dark.
+
+        The root keeps a lamp from drowning all else.
+        """
+        counts = torch.tensor(net, dtype=torch.float32) - 128
+        picture = gaussian_blur(-counts.sign() * counts.abs().sqrt() / 4, _RELIEF_BLUR)
+        return self._frame(picture, _RELIEF_SHARE, most_squash=1)
+
+    def _frame(
+        self, picture: torch.Tensor, share: float = 1.0, most_squash: float = _MOST_SQUASH
+    ) -> Planes:
+        picture = _stretched(picture)
+        size, aspect = self._framing.size, picture.shape[2] / picture.shape[1]
+        stretch = np.sqrt(aspect / np.clip(aspect, 1 / most_squash, most_squash))
+        side = size * min(np.sqrt(share * self._framing.fill), stretch, 1 / stretch)
+        height, width = max(round(side / stretch), 1), max(round(side * stretch), 1)
+        resized = functional.interpolate(
+            picture[None], (height, width), mode="bicubic", antialias=True
+        )
+        frame = np.full((1, size, size), 128, np.uint8)
+        top, left = (size - height) // 2, (size - width) // 2
+        frame[:, top : top + height, left : left + width] = (
+            (255 * resized[0].clamp(0, 1)).round().numpy()
+        )
+        return frame
+
+
+def _stretched(picture: torch.Tensor) -> torch.Tensor:
+    low, high = np.quantile(picture[0, ::2, ::2].numpy(), _STRETCH_QUANTILES)
+    return 0.5 + (picture - float(low + high) / 2) / max(float(high - low), 1 / _MOST_GAIN)

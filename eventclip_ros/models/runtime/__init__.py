@@ -1,0 +1,1 @@
+"""Devices and precisions, and the faster layers for each."""

@@ -1,0 +1,121 @@
+"""Teaching: examples are stored, a model learns from all of them, and the robot switches."""
+
+import itertools
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from eventclip_ros.datasets.taught import label_folder, save_examples
+from eventclip_ros.datasets.training_set import plan_training_set
+from eventclip_ros.events.events import Chunk
+from eventclip_ros.nodes.client.client import Client
+from eventclip_ros.nodes.client.recorder import Recorder
+from eventclip_ros.nodes.client.remote import Remote
+from eventclip_ros.nodes.launch.plan import full_namespace
+from eventclip_ros.pipeline.windower import compile_kernels, crop
+from eventclip_ros.recordings.pictures import pictures_within
+from eventclip_ros.recordings.recording import Picture, Recording
+from eventclip_ros.spec.labels import as_words
+from eventclip_ros.spec.settings import RecognizerSettings, WindowerSettings
+from eventclip_ros.spec.training import TrainSettings
+from eventclip_ros.support.errors import ModelError, SettingError
+
+_log = logging.getLogger(__name__)
+
+
+class Teaching:
+    """Of one label. What is not given follows the running nodes, if there are any."""
+
+    def __init__(
+        self,
+        client: Client,
+        namespace: str,
+        label: str,
+        dataset: Path | None,
+        model: str,
+        method: str,
+        span_s: float | None,
+        with_rgb: bool | None,
+        rgb_topic: str,
+    ) -> None:
+        label_folder(Path(), label)
+        self._client, self._robot = client, (robot := Remote(client, full_namespace(namespace)))
+        self._live = live = robot.runs("recognizer") and robot.runs("windower")
+        self._windower = WindowerSettings.parse(robot.parameters("windower") if live else {})
+        running = RecognizerSettings.parse(robot.parameters("recognizer") if live else {})
+        recognizer = running.changed(
+            model=model or running.model, rgb_topic=rgb_topic or running.rgb_topic
+        )
+        spec = recognizer.model_spec()
+        clip = spec.framing.clip
+        self._fuses = (spec.fuses or bool(rgb_topic)) if with_rgb is None else with_rgb
+        method = method or ("eventbind" if clip else "safe" if self._fuses else "discriminant")
+        self._training = TrainSettings.parse(
+            {"method": method, "with_rgb": with_rgb, "span_s": span_s}
+        )
+        if self._training.traits.for_actions:
+            self._training = self._training.changed(span_s=span_s or (clip.span_s if clip else 1.0))
+            recognizer = (
+                recognizer
+                if clip or model
+                else recognizer.changed(model=self._training.traits.base_model)
+            )
+            self._by_text, kind = [], "gestures"
+        else:
+            self._by_text, kind = robot.vocabulary() if live else list(spec.labels), "taught"
+        home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+        self._dataset = (dataset or home / "eventclip" / namespace.strip("/") / kind).resolve()
+        self._recognizer, self._folder = recognizer, label_folder(self._dataset, label)
+        self._check_nothing_is_lost()
+
+    def record(self, seconds: float, events_topic: str) -> int:
+        """Store examples from the live camera. Returns their number."""
+        robot, rgb_topic = self._robot, self._recognizer.rgb_topic
+        if self._fuses and not rgb_topic:
+            raise SettingError("rgb-topic: name the RGB camera's topic, or give --no-rgb")
+        topic = self._windower.changed(
+            events_topic=events_topic or self._windower.events_topic
+        ).events_topic
+        compile_kernels()
+        _log.info("Recording for %g s: keep the object or the camera moving", seconds)
+        # Beside the examples, since the system's folder for such files may lie in memory.
+        place = next(parent for parent in self._folder.parents if parent.exists())
+        with tempfile.TemporaryFile(dir=place) as file:
+            recorder = Recorder(self._client, robot.resolve(topic), file)
+            recorder.record(seconds, robot.resolve(rgb_topic, "recognizer") if self._fuses else "")
+            return self._store(recorder.chunks(), recorder.pictures())
+
+    def store(self, recording: Recording) -> int:
+        return self._store(recording.chunks(), recording.pictures() if self._fuses else iter(()))
+
+    def retrain(self, out: Path | None) -> dict[str, Any]:
+        from eventclip_ros.training.train import train_folder
+
+        training_set = plan_training_set(self._dataset, self._by_text, self._training, ())
+        out = out or self._dataset.with_name(f"{self._dataset.name}-model")
+        summary = train_folder(training_set, out, self._recognizer, self._training) or {}
+        if self._live:
+            self._robot.set("recognizer", "model", summary["model"])
+        return summary | {"switched": self._live}
+
+    def _store(self, chunks: Iterator[Chunk], pictures: Iterator[Picture]) -> int:
+        region, first = self._windower.region, list(itertools.islice(chunks, 1))
+        pictures = pictures_within(pictures, region, first[0].sensor) if first else pictures
+        cropped = (crop(chunk, region) for chunk in itertools.chain(first, chunks))
+        span_us = round(1e6 * (self._training.span_s or 0))
+        count = len(save_examples(cropped, self._folder, self._windower, pictures, span_us))
+        _log.info("Stored %d examples in %s", count, self._folder)
+        return count
+
+    def _check_nothing_is_lost(self) -> None:
+        taught = {as_words(folder.name) for folder in (*self._dataset.glob("*/"), self._folder)}
+        known = self._recognizer.model_spec().trained_labels
+        if lost := [name for name in known if as_words(name) not in taught]:
+            raise ModelError(
+                f"{self._recognizer.model} was taught {', '.join(lost[:10])}, "
+                f"which {self._dataset} lacks.\n"
+                "Give the folder of its recordings as --dataset, or start from --model default."
+            )

@@ -1,0 +1,1 @@
+"""The subscriptions to cameras."""

@@ -1,0 +1,118 @@
+"""How a framing's events are sliced, live and in a whole recording: into windows, or into clips."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from eventclip_ros.events.events import Events
+from eventclip_ros.events.slicing.by_count import slice_by_count
+from eventclip_ros.events.slicing.by_tick import TickSlicer
+from eventclip_ros.events.slicing.by_time import slice_by_time
+from eventclip_ros.frames.clip import render_slice
+from eventclip_ros.frames.focus import events_above_noise
+from eventclip_ros.frames.render import renderer_for
+from eventclip_ros.frames.view import Planes, View
+from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Clip, Framing
+from eventclip_ros.spec.sensor import Box, Sensor
+from eventclip_ros.spec.settings import WindowerSettings
+
+# Of the events that a tick adds to a window on average, the share that it must add.
+_NEWS_SHARE = 0.25
+
+
+class Shown(NamedTuple):
+    """A view, and the events that went into it."""
+
+    view: View
+    events: int
+    t_first_us: int
+    t_last_us: int
+
+
+class WindowSlicer:
+    """A window holds the newest events, up to a number and an age."""
+
+    def __init__(self, framing: Framing, settings: WindowerSettings, sensor: Sensor) -> None:
+        self._renderer, self._sensor, self._most = (
+            renderer_for(framing),
+            sensor,
+            framing.max_windows,
+        )
+        self._count = settings.window_events(framing, sensor)
+        tick_us = round(1e6 / settings.rate_hz)
+        max_age_us = round(1e6 * (settings.duration_s or settings.max_age_s))
+        count = MAX_WINDOW_EVENTS if settings.duration_s else self._count
+        self.ticks = TickSlicer(tick_us=tick_us, count=count, max_age_us=max_age_us)
+        self._least_news = _NEWS_SHARE * min(tick_us / max_age_us, 1)
+        self._shown_us: int | None = None
+        self._turn = -1
+
+    def show(self, tick_us: int, events: Events, *, moving: bool) -> Shown | None:
+        """Where a window has several views, they take turns, so that it costs one encoder pass."""
+        if not (moving and self._is_news(events)):
+            return None
+        views, self._turn = self._renderer.views(events, self._sensor), self._turn + 1
+        self._shown_us = int(events.t_us[-1])
+        return Shown(
+            views[self._turn % len(views)], len(events), int(events.t_us[0]), self._shown_us
+        )
+
+    def slice_whole(self, parts: Iterable[Events]) -> list[Events]:
+        return slice_by_count(parts, count=self._count, most=self._most)
+
+    def sensor_shown(self, extent: Sensor) -> Sensor:
+        """For a recording whose sensor was guessed from the extent of its events."""
+        return self._sensor
+
+    def _is_news(self, events: Events) -> bool:
+        """Whether more than noise came since the last window. A burst must not confirm itself."""
+        if self._shown_us is None or events.t_us[0] > self._shown_us:
+            return True
+        shown = events[: int(np.searchsorted(events.t_us, self._shown_us, "right"))]
+        return events_above_noise(shown) < (1 - self._least_news) * events_above_noise(events)
+
+
+class _Slice(NamedTuple):
+    planes: Planes
+    events: int
+    moving: bool
+
+
+class ClipSlicer:
+    """A clip spans a fixed time, however many the recognizer skips. Each slice is rendered once."""
+
+    def __init__(self, clip: Clip, most: int, rate_hz: float, sensor: Sensor) -> None:
+        self._sensor, self._most, self._span_us = sensor, most, clip.frames * clip.slice_us
+        self._stride = max(round(clip.slice_us * rate_hz / 1e6), 1)
+        tick_us = max(clip.slice_us // self._stride, 1)
+        self.ticks = TickSlicer(tick_us=tick_us, count=MAX_WINDOW_EVENTS, max_age_us=clip.slice_us)
+        length = (clip.frames - 1) * self._stride + 1
+        self._slices = deque(
+            [_Slice(render_slice(Events.empty(), sensor), 0, False)] * length, length
+        )
+
+    def show(self, tick_us: int, events: Events, *, moving: bool) -> Shown | None:
+        """The clip that ends with this slice, if anything moved in it."""
+        self._slices.append(_Slice(render_slice(events, self._sensor), len(events), moving))
+        if not any(each.moving for each in self._slices):
+            return None
+        planes, counts, _ = zip(*list(self._slices)[:: self._stride], strict=True)
+        view = View("clip", np.stack(planes), Box(0, 0, *self._sensor), self._sensor)
+        return Shown(view, sum(counts), tick_us - self._span_us, tick_us)
+
+    def slice_whole(self, parts: Iterable[Events]) -> list[Events]:
+        return slice_by_time(parts, span_us=self._span_us, most=self._most)
+
+    def sensor_shown(self, extent: Sensor) -> Sensor:
+        """A clip shows the whole view, of which noise tells more than a guess does."""
+        return extent
+
+
+def slicer_for(
+    framing: Framing, settings: WindowerSettings, sensor: Sensor
+) -> WindowSlicer | ClipSlicer:
+    if framing.clip:
+        return ClipSlicer(framing.clip, framing.max_windows, settings.rate_hz, sensor)
+    return WindowSlicer(framing, settings, sensor)

@@ -1,0 +1,1 @@
+"""From recordings to what a method learns from."""

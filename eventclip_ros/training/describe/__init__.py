@@ -1,0 +1,1 @@
+"""POKER's descriptions of motion, from a vision-language model."""

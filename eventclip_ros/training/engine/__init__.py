@@ -1,0 +1,1 @@
+"""What all methods share: the loop, checkpoints, holdouts and validation."""

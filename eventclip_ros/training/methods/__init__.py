@@ -1,0 +1,1 @@
+"""Each way to train, as `spec/methods.py` registers it."""
