@@ -12,7 +12,7 @@ MANIFEST = ElementTree.parse("package.xml")
 # Keep the extras in step with support/errors.py, which names the extra for a missing module.
 EXTRAS = {
     "recordings": [
-        "av>=14.0.1",
+        "av>=14.2",
         "faery>=0.7.1",
         "h5py>=3.10",
         "hdf5plugin>=4.4",
@@ -22,8 +22,8 @@ EXTRAS = {
         "rosbags>=0.11",
         "zstandard>=0.22",
     ],
-    "report": ["jinja2>=3.0.3", "matplotlib>=3.6.3"],
-    "train": ["openai>=1.56", "peft>=0.17"],
+    "report": ["jinja2>=3.1", "matplotlib>=3.6.3"],
+    "train": ["jinja2>=3.1", "openai>=1.56", "peft>=0.17"],
     "onnx": ["onnx>=1.17", "onnxruntime>=1.20.1", "onnxscript>=0.1"],
     "demo": ["scikit-image>=0.22", "scipy>=1.11.4"],
 }

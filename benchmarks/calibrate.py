@@ -1,13 +1,17 @@
-"""Fit a preset's calibration to a labelled set of many classes, and print it.
+"""Fit a preset's calibration to labelled sets, and print it.
 
-    python benchmarks/calibrate.py objects/train --model default --shots 10
+    python benchmarks/calibrate.py objects/train mixture ncars/train turntable/train \\
+        --weights 1 1 1 6 --shots 5 3 300 1
 
-Each recording is scored against the whole vocabulary, and against random halves of it, in which
-half of the recordings are of unknown classes.
+Each set is scored against random vocabularies of 3, 12 and 50 of all the sets' labels, which lack a
+quarter of its own. A recording of several seconds counts at each tick of a stream.
 """
 
 import argparse
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,150 +20,117 @@ from scipy.optimize import minimize
 
 from eventclip_ros.datasets.folders import choose_shots, find_dataset
 from eventclip_ros.datasets.samples import Sample
-from eventclip_ros.decision.calibration import Floats, zero_shot_confidences
-from eventclip_ros.evaluation.metrics import auroc
+from eventclip_ros.decision.calibration import Match, zero_shot_confidences
 from eventclip_ros.frames.rgb.photo import render_photo
 from eventclip_ros.models.features import Features
-from eventclip_ros.models.heads.head import direction_of
-from eventclip_ros.models.heads.zero_shot import ZeroShot
 from eventclip_ros.models.model import Model
 from eventclip_ros.models.store import load_model
+from eventclip_ros.pipeline.evidence import Evidence
 from eventclip_ros.pipeline.sample import cut_sample
+from eventclip_ros.pipeline.windower import Windower
 from eventclip_ros.recordings.pictures import spread_pictures
+from eventclip_ros.spec.labels import CATCH_ALLS, as_words
 from eventclip_ros.spec.model import Calibration
 from eventclip_ros.spec.presets import for_rgb
-from eventclip_ros.spec.settings import RecognizerSettings
+from eventclip_ros.spec.settings import RecognizerSettings, WindowerSettings
 from eventclip_ros.support.progress import tracked
 from eventclip_ros.training.data.degrade import spoilt
 
-HALVES = 10
-BACKGROUND_WEIGHT = 0.5
-# Confidences are right on average when about this share of what is seen is outside the vocabulary.
-UNKNOWN_SHARE = 0.2
-# The threshold lets this share of unknown objects through, with room for chance below a tenth.
-UNKNOWN_LABELLED = 0.07
+SIZES = (3, 12, 12, 50) * 6
+KNOWN_SHARE = 0.75
+STREAM_US = 3_000_000
+FITTED = ("temperature", "slope", "background_weight", "offset", "vagueness_weight")
+Seen = list[tuple[str, Features]]
 
 
-class Episode:
-    """All recordings against one vocabulary. A target of -1 is an unknown class."""
+class Episode(NamedTuple):
+    """A set against one vocabulary. A target of -1 is an unknown class."""
 
-    def __init__(
-        self, model: Model, labels: list[str], samples: list[Features], truths: list[str]
-    ) -> None:
-        spec = for_rgb(model.spec) if model.spec.fuses else model.spec
-        references = (
-            model.reconstruction.reference_frames()
-            if model.reconstruction and not spec.fuses
-            else []
-        )
-        zero_shot = ZeroShot(model.backbone, spec.changed(labels=labels), references)
-        self.logits, self.match, self.background = map(
-            torch.cat, zip(*map(zero_shot.evidence, samples), strict=True)
-        )
-        self.targets = np.array([labels.index(t) if t in labels else -1 for t in truths])
-
-    def confidences(self, calibration: Calibration) -> Floats:
-        return zero_shot_confidences(self.logits, self.match, self.background, calibration)
+    logits: NDArray[np.float64]
+    match: Match
+    targets: NDArray[np.int64]
 
     def loss(self, calibration: Calibration) -> float:
-        confidences = self.confidences(calibration)
+        confidences = zero_shot_confidences(self.logits, self.match, calibration)
         chances = np.c_[confidences, 1 - confidences.sum(1)][
             np.arange(len(self.targets)), self.targets
         ]
-        weights = np.where(self.targets < 0, 2 * UNKNOWN_SHARE, 1)
-        return float(np.average(-np.log(chances.clip(1e-9)), weights=weights))
+        return float(-np.log(chances.clip(1e-6)).mean())
 
 
-def fit(whole: Episode, halves: list[Episode]) -> Calibration:
-    def calibration(values: NDArray[np.float64]) -> Calibration:
-        temperature, slope, offset = map(float, values.round(3))
-        return Calibration(
-            temperature=abs(temperature),
-            slope=abs(slope),
-            offset=offset,
-            background_weight=BACKGROUND_WEIGHT,
+def encode(model: Model, index: int, sample: Sample) -> Iterator[Features]:
+    """Of the RGB pictures, every second one is dark or smeared."""
+    framing, chunks = model.spec.framing, list(sample.open().chunks())
+    if model.spec.fuses:
+        (pixels,) = spread_pictures(sample.open(), 1)
+        pixels = spoilt(pixels, np.random.default_rng(index)) if index % 2 else pixels
+        yield model.rgb.features([render_photo(pixels, framing.size)], cache=True)
+    elif chunks[-1].end_us - chunks[0].start_us < STREAM_US:
+        yield model.features(cut_sample(sample.open(), framing).views(framing), cache=True)
+    else:
+        windower, evidence = (
+            Windower(WindowerSettings(rate_hz=5), framing),
+            Evidence(model.spec, None),
         )
+        for window in (tick.window for chunk in chunks for tick in windower.push(chunk)):
+            if window:
+                yield evidence.add(window, model.features([window.view], cache=True)[0])
+
+
+@torch.no_grad()
+def episode(
+    model: Model, seen: Seen, pool: list[str], size: int, random: np.random.Generator
+) -> Episode:
+    own = [label for label in random.permutation(pool).tolist() if label in dict(seen)]
+    chosen = [label for label in own if random.random() < KNOWN_SHARE][: size - 1]
+    others = [label for label in random.permutation(pool).tolist() if label not in own]
+    labels = (chosen + others)[:size]
+    by_text = model.remade(model.spec.changed(labels=labels)).by_text
+    zero_shot, parts = by_text.rgb if model.spec.fuses else by_text.events, []
+    for _, group in itertools.groupby(seen, key=lambda pair: len(pair[1])):
+        logits = zero_shot(features := Features.stack([features for _, features in group]))
+        match = zero_shot.match(features, logits)
+        parts.append([logits.numpy(), *(np.broadcast_to(x, len(logits)) for x in match)])
+    all_logits, *matches = map(np.concatenate, zip(*parts, strict=True))
+    targets = np.array([labels.index(label) if label in labels else -1 for label, _ in seen])
+    return Episode(all_logits, Match(*matches), targets)
+
+
+def fit(start: Calibration, episodes: list[tuple[float, Episode]]) -> Calibration:
+    def calibration(values: NDArray[np.float64]) -> Calibration:
+        return start.changed(**dict(zip(FITTED, values.tolist(), strict=True)))
 
     def loss(values: NDArray[np.float64]) -> float:
-        return whole.loss(calibration(values)) + float(
-            np.mean([e.loss(calibration(values)) for e in halves])
-        )
+        return sum(weight * own.loss(calibration(values)) for weight, own in episodes)
 
-    start = float((whole.match - BACKGROUND_WEIGHT * whole.background).quantile(0.05))
-    return calibration(minimize(loss, [1, 1, start], method="Nelder-Mead").x)
-
-
-def encode(model: Model, index: int, sample: Sample) -> Features:
-    """Of the RGB pictures, every second one is dark or smeared."""
-    framing = model.spec.framing
-    if not model.spec.fuses:
-        return model.features(cut_sample(sample.open(), framing).views(framing), cache=True)
-    (pixels,) = spread_pictures(sample.open(), 1)
-    pixels = spoilt(pixels, np.random.default_rng(index)) if index % 2 else pixels
-    return model.rgb.features([render_photo(pixels, framing.size)], cache=True)
+    bounds = [(0.1, None), (0.1, None), *[(None, None)] * 3]
+    best = minimize(loss, [getattr(start, name) for name in FITTED], bounds=bounds).x
+    return calibration(best.round(3))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--weights", type=float, nargs="+", required=True)
+    parser.add_argument("--shots", type=int, nargs="+", required=True)
     parser.add_argument("--model", default="default")
-    parser.add_argument("--shots", type=int)
     parser.add_argument("--rgb", action="store_true", help="of the RGB branch")
-    arguments = parser.parse_args()
-    dataset = find_dataset(arguments.folder, ("train",))
-    chosen = choose_shots(dataset, arguments.shots, 0)
+    arguments, random = parser.parse_args(), np.random.default_rng(0)
+
+    datasets = [find_dataset(folder, ("train",)) for folder in arguments.folders]
+    pool = sorted({as_words(label) for own in datasets for label in own.labels} - {*CATCH_ALLS})
     model = load_model(
-        RecognizerSettings(model=arguments.model, labels=dataset.labels), fuses=arguments.rgb
+        RecognizerSettings(model=arguments.model, labels=tuple(pool)), fuses=arguments.rgb
     )
-    truths = [sample.label for sample in chosen]
-    samples = [encode(model, *each)[None] for each in tracked("Encoding", list(enumerate(chosen)))]
-
-    random, labels = np.random.default_rng(0), list(dataset.labels)
-    if arguments.rgb:  # A picture spoilt past recognition shows nothing that is known.
-        alone = Episode(model, labels, samples, truths)
-        for index in np.flatnonzero(alone.logits.argmax(1).numpy() != alone.targets):
-            truths[index] = "" if index % 2 else truths[index]
-    halves = [
-        Episode(model, random.permutation(labels)[: len(labels) // 2].tolist(), samples, truths)
-        for _ in range(HALVES)
-    ]
-    whole = Episode(model, labels, samples, truths)
-    calibration = fit(whole, halves)
-    confidences = np.concatenate([episode.confidences(calibration) for episode in halves])
-    targets, best = np.concatenate([episode.targets for episode in halves]), confidences.max(1)
-    threshold = max(np.quantile(best[targets < 0], 1 - UNKNOWN_LABELLED), 0.5)
-
-    directions = torch.cat([direction_of(sample.embedding) for sample in samples])
-    means = torch.stack([direction_of(directions[whole.targets == k]) for k in range(len(labels))])
-    own = torch.tensor(whole.targets)[:, None] == torch.arange(len(labels))
-    to_others = (directions @ means.T).masked_fill(own, 0).amax(1)
-    print(
-        repr(
-            calibration.changed(
-                threshold=round(threshold, 2), familiar=round(float(to_others.quantile(0.95)), 3)
-            )
-        )
-    )
-
-    right = (confidences.argmax(1) == targets) & (best >= threshold)
-    plain = whole.confidences(calibration)
-    top1, sure = np.mean(plain.argmax(1) == whole.targets), plain.max(1).mean()
-    print(f"whole vocabulary: top-1 {top1:.3f}, mean confidence {sure:.3f}")
-    separation = auroc(best[targets >= 0].tolist(), best[targets < 0].tolist())
-    few = [
-        Episode(model, random.permutation(labels)[:5].tolist(), samples, truths)
-        for _ in range(HALVES)
-    ]
-    lenient = model.spec.changed(
-        labels=labels[:5], calibration=calibration.changed(threshold=threshold)
-    ).threshold
-    passed = np.concatenate(
-        [e.confidences(calibration).max(1)[e.targets < 0] >= lenient for e in few]
-    )
-    print(f"five labels: threshold {lenient:.2f}, unknown labelled {passed.mean():.3f}")
-    print(f"halves: AUROC {separation:.3f}, labelled rightly {right[targets >= 0].mean():.3f}")
+    episodes = []
+    for dataset, weight, shots in zip(datasets, arguments.weights, arguments.shots, strict=True):
+        samples = tracked("Encoding", list(enumerate(choose_shots(dataset, shots, 0))))
+        seen = [(as_words(s.label), own) for n, s in samples for own in encode(model, n, s)]
+        seen.sort(key=lambda pair: len(pair[1]))
+        episodes += [(weight, episode(model, seen, pool, size, random)) for size in SIZES]
+    print(repr(fit((for_rgb(model.spec) if arguments.rgb else model.spec).calibration, episodes)))
 
 
 if __name__ == "__main__":

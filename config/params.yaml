@@ -2,6 +2,8 @@
 
 /**/windower:
   ros__parameters:
+    # Keeps what was set while running across a respawn. The launch file sets it.
+    changes_file: ""
     # The camera's packets.
     events_topic: "/event_camera/events"
     # Windows per second of sensor time.
@@ -10,12 +12,12 @@
     events_per_window: 0
     # Above 0, a window holds all events of this time instead of a number of them.
     duration_s: 0.0
-    # Age at which an event leaves the window.
-    max_age_s: 0.5
+    # Age at which an event leaves the window. 0 takes the model's.
+    max_age_s: 0.0
     # With fewer events above the noise there is no window, and the scene is idle.
     min_events: 200
-    # An event with no other nearby within this time is noise. 0 keeps such events.
-    noise_window_s: 0.03
+    # An event with no other nearby within this time is noise. 0 keeps such events, and -1 takes the model's.
+    noise_window_s: -1.0
     # Region of interest: x, y, width, height. All 0 is the whole sensor.
     roi: [0, 0, 0, 0]
     # Packets that waited longer are dropped.
@@ -41,6 +43,8 @@
     synonyms: ""
     # How labels look, each as in mug=with a handle at the side.
     descriptions: ""
+    # Keeps what was set while running across a respawn. The launch file sets it.
+    changes_file: ""
     # auto, cpu, cuda or cuda:N.
     device: "auto"
     # auto is fp16 on CUDA. On a CPU it is bf16, int8 or fp32, as the CPU allows.
@@ -49,15 +53,15 @@
     threads: 0
     # A conventional camera's Image or CompressedImage. Empty uses events alone.
     rgb_topic: ""
-    # Scores average the windows of this time.
-    history_s: 0.25
+    # Scores average the windows of this time. -1 adds up a scene's evidence.
+    history_s: -1.0
     # Configure and activate without a lifecycle manager.
     autostart: true
-    # Keeps labels and model, once set, across a respawn. The launch file sets it.
-    changes_file: ""
 
 /**/label_publisher:
   ros__parameters:
+    # Keeps what was set while running across a respawn. The launch file sets it.
+    changes_file: ""
     # Time constant of the confidences. 0 is none.
     smoothing_s: 0.15
     # Confidence that a new label must reach. 0 takes the model's threshold.
@@ -66,7 +70,9 @@
     exit_ratio: 0.7
     # Results in a row that a new label must lead.
     confirmations: 2
+    # How long a label outlasts the motion, while the scene stays still.
+    hold_s: 0.0
     # Silence of the camera or of a node after which the state is stale.
     timeout_s: 0.7
-    # The state is stale after so long without a result, or if one takes half of it.
+    # The state is stale after so long with no result, or if one is half as old.
     max_result_age_s: 5.0

@@ -4,6 +4,5 @@
   ros__parameters:
     events_topic: /event_camera/events
     min_events: 250
-    noise_window_s: 0.03
     # libcaer_driver sends no packet while the scene is still.
     max_silence_s: 5.0

@@ -4,4 +4,3 @@
   ros__parameters:
     events_topic: /event_camera/events
     min_events: 250
-    noise_window_s: 0.03

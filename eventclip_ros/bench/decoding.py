@@ -56,7 +56,7 @@ def _decode(packets: list[Packet]) -> int:
 def _window(packets: list[Packet]) -> None:
     """Up to each tick's events. Rendering those is a stage of its own."""
     settings, sensor = WindowerSettings(), packets[0].sensor
-    denoiser = Denoiser(sensor, support_us=settings.support_us)
+    denoiser = Denoiser(sensor, support_us=settings.support_us(Framing()))
     cutter = TickSlicer(
         tick_us=round(1e6 / settings.rate_hz),
         count=Framing().events_per_window(sensor),

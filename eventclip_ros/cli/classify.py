@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 def classify(
     paths: Annotated[
         list[Path],
-        Argument(metavar="RECORDING...", help="Bags, cameras' files, or folders of them."),
+        Argument(metavar="RECORDING", help="Bags, cameras' files, or folders of them."),
     ],
     *,
     choice: options.ModelOptions,
@@ -57,10 +57,17 @@ def classify(
 
     def answer(path: Path) -> dict[str, Any]:
         source = first or files.open(path, fusion).between(start, end)
-        label, ranking = classify_recording(source, model, settings)
+        label, ranking = whole = classify_recording(source, model, settings)
+        threshold = settings.labeler.thresholds(model.spec.threshold)[0]
         spans = replay_timeline(source, model, settings, video) if timeline or video else []
         extra = {"timeline": [span._asdict() for span in spans]} if timeline else {}
-        return {"label": label, "scores": dict(ranking), **extra}
+        return {
+            "label": label,
+            "scores": dict(ranking),
+            "threshold": threshold,
+            "reason": whole.reason(threshold),
+            **extra,
+        }
 
     if not several:
         (print_json if json else _print_one)(answer(found[0]))
@@ -78,7 +85,9 @@ def classify(
 
 
 def _print_one(result: dict[str, Any]) -> None:
-    print(result["label"] or "unknown", end="\n\n")
+    print(result["label"] or "unknown")
+    because = f"{result['reason']}; " if result["reason"] else ""
+    print(f"({because}the threshold is {result['threshold']:.0%})", end="\n\n")
     best = list(result["scores"].items())[:10]
     print_table((name, f"{score:6.1%}", "#" * round(30 * score)) for name, score in best)
     _print_timeline(result)

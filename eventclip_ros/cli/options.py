@@ -65,6 +65,10 @@ class ReplayOptions:
     rate_hz: Annotated[
         float | None, Option("--rate", min=0.1, help="Inferences per second of a replay (10).")
     ] = None
+    enter_confidence: Annotated[
+        float | None,
+        Option("--threshold", min=1e-9, max=1, help="The confidence that gives a label."),
+    ] = None
     params_file: ParamsFile = None
     namespace: Namespace = ""
 

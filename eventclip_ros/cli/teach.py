@@ -1,5 +1,6 @@
 """`eventclip teach`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +15,13 @@ EXAMPLE = '"my mug" --seconds 5'
 
 
 def teach(
-    label: Annotated[str, Argument(help="The name of what the camera sees.")],
+    label: Annotated[
+        str, Argument(help="The name of what the camera sees. None only retrains.")
+    ] = "",
     *,
+    negative: Annotated[
+        bool, Option("--not", help="What is in view is none of the taught objects.")
+    ] = False,
     seconds: Annotated[float, Option(min=0.1, max=30, help="How long to record.")] = 3.0,
     bag: Annotated[Path | None, Option(help="Take a recording instead of the live camera.")] = None,
     start: options.Start = 0.0,
@@ -40,18 +46,31 @@ def teach(
 
     if not bag and (start or end is not None):
         raise SettingError("--start and --end are times in a recording: give it as --bag")
+    if bag and not (label or negative):
+        raise SettingError("give the label of what the recording shows, or --not")
     source = bag and files.open(bag, fusion).between(start, end)
     with Client("eventclip_teach") as client:
-        teaching = Teaching(
-            client, namespace, label, dataset, model, method, span_s, **vars(fusion)
+        name = None if negative else label
+        teaching = Teaching(client, namespace, name, dataset, model, method, span_s, **vars(fusion))
+        stored = (
+            teaching.store(source)
+            if source
+            else teaching.record(seconds, events_topic)
+            if name != ""
+            else 0
         )
-        stored = teaching.store(source) if source else teaching.record(seconds, events_topic)
-        summary = {"label": label, "examples": stored, "switched": False}
+        if name and not bag and not json and sys.stdin.isatty() and teaching.takes_negatives:
+            answer = input(
+                "Take it away, and press Enter to record the scene without it (n skips): "
+            )
+            if not answer.strip():
+                teaching.record_scene(seconds, events_topic)
+        summary = {"label": name, "examples": stored, "switched": False}
         summary |= teaching.retrain(out) if retrain else {}
     if json:
         print_json(summary)
     elif retrain:
-        print(in_words(summary))
+        print(in_words(summary) if summary["samples"] else "No label has an example left.")
         print(
             "The recognizer has switched to it."
             if summary["switched"]

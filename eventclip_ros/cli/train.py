@@ -87,6 +87,14 @@ def in_words(summary: dict[str, Any]) -> str:
             "" if summary["zero_shot_top1"] is None else ", against {zero_shot_top1:.1%} zero-shot"
         )
         lines.append("Top-1 on held-out ones: {cross_validated_top1:.1%}" + against + ".")
+    if summary.get("held_out_familiar") is not None:
+        lines.append("{held_out_familiar:.0%} of held-out ones were known by their look.")
+    elif "held_out_familiar" in summary and "model_labelled" not in summary:
+        lines.append("Nothing could be held out. For a figure, record each label a second time.")
+    if summary.get("others_claimed") is not None:
+        lines.append("Of other things that were held out, {others_claimed:.0%} would be claimed.")
+    elif "others_claimed" in summary and "model_labelled" not in summary:
+        lines.append("To learn how often other things would be claimed, show some: teach --not")
     if "clip_alone_top1" in summary:
         lines.append(
             "Alone, CLIP had {clip_alone_top1:.1%} and its partner {partner_alone_top1:.1%}. "

@@ -16,6 +16,8 @@ from eventclip_ros.spec.labels import as_words
 from eventclip_ros.support.atomic import UNFINISHED
 from eventclip_ros.support.errors import RecordingError
 
+NEGATIVES = "_none"
+"""The folder of recordings that show none of a set's labels."""
 # N-Caltech101's folder names that do not read as a label.
 _CALTECH = {
     "BACKGROUND_Google": "background",
@@ -36,7 +38,7 @@ def find_dataset(folder: Path, splits: tuple[str, ...], *, strays: bool = False)
     if published := find_published(folder, splits):
         return published
     root = _root_in(folder, splits)
-    folders = list(_subfolders(root))
+    folders = [entry for entry in _subfolders(root) if entry.name != NEGATIVES]
     labels = _labels_of([entry.name for entry in folders])
     # Whatever is not a picture or a video counts, so that a file we cannot read is reported.
     samples = [
@@ -49,7 +51,13 @@ def find_dataset(folder: Path, splits: tuple[str, ...], *, strays: bool = False)
         raise RecordingError(f"{folder} holds no recordings laid out as <label>/<recording>")
     if not strays and (left := [entry.name for entry in recordings_in(root)]):
         _log.warning("Left out, since they are in no label's folder: %s", ", ".join(left))
-    return Dataset(root, tuple(dict.fromkeys(labels.values())), samples)
+    negatives = recordings_in(root / NEGATIVES) if (root / NEGATIVES).is_dir() else []
+    return Dataset(
+        root,
+        tuple(dict.fromkeys(labels.values())),
+        samples,
+        tuple(Sample(path, "") for path in negatives),
+    )
 
 
 def visible_in(folder: Path) -> list[Path]:

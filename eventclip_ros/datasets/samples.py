@@ -1,5 +1,6 @@
 """Recordings with their true labels."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +18,18 @@ class Sample(NamedTuple):
     """Where its RGB lies, if that is neither in it nor beside it."""
     span_us: tuple[int, int] | None = None
     """The part of the recording that is meant, in its own time, if not all."""
+    take: str = ""
+    """The same for taught examples that were recorded in one go, and so are not truly apart."""
+    continued: tuple[Path, ...] = ()
+    """The examples that follow `path` without a gap, and fill a window with it."""
 
     def open(self, options: ReadOptions | None = None) -> Recording:
         recording = open_recording(self.path, options)
+        if self.continued:
+            parts = [recording, *(open_recording(path, options) for path in self.continued)]
+            recording = replace(
+                recording, chunks=lambda: (c for part in parts for c in part.chunks())
+            )
         return with_rgb(recording.during(*self.span_us) if self.span_us else recording, self.rgb)
 
 
@@ -29,6 +39,8 @@ class Dataset(NamedTuple):
     root: Path
     labels: tuple[str, ...]
     samples: list[Sample]
+    negatives: tuple[Sample, ...] = ()
+    """Of none of the labels."""
 
     def name_of(self, sample: Sample) -> str:
         name = str(sample.path.relative_to(self.root))

@@ -1,26 +1,31 @@
 """Taught examples: a few seconds of one object, stored as short recordings in a labelled set."""
 
 import itertools
+import re
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from eventclip_ros.datasets.folders import NEGATIVES
+from eventclip_ros.datasets.samples import Sample
 from eventclip_ros.events.denoise import Denoiser
 from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.frames.quality import judge
 from eventclip_ros.frames.rgb.photo import eight_bits
 from eventclip_ros.recordings.recording import Picture
+from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.labels import parse_labels
 from eventclip_ros.spec.settings import WindowerSettings
 from eventclip_ros.support.atomic import draft_of
 from eventclip_ros.support.errors import RecordingError, SettingError
 
 EXAMPLE_US = 500_000
+_EXAMPLE = re.compile(r"(\d{8}-\d{6}-[0-9a-f]{6})-\d{3,}\.npz")
 _PIECES = 10
 # Four windows of an HD sensor. More would only cost memory and disk.
 _MOST_EVENTS = 2_400_000
@@ -31,6 +36,7 @@ def label_folder(dataset: Path, label: str) -> Path:
     if (
         not parse_labels([label])
         or "/" in label
+        or label.strip() == NEGATIVES
         or label.strip().startswith(".")
         or len(label.encode()) > 255
     ):
@@ -44,16 +50,18 @@ def save_examples(
     settings: WindowerSettings,
     pictures: Iterable[Picture] = (),
     span_us: int = 0,
+    source: str = "",
 ) -> list[Path]:
     """Store each of the `moving_examples` as an `.npz`. Nothing is overwritten.
 
-    The first picture that arrives in its second half becomes its partner.
+    The first picture that arrives in its second half goes beside it. `source` is the fingerprint
+    of the recording that they come from.
     """
     coming, picture = iter(pictures), None
     name, saved = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}", []  # type: ignore[var-annotated]
     for shot in moving_examples(chunks, settings, span_us):
         saved.append(folder / f"{name}-{len(saved):03}.npz")
-        write_example(shot, saved[-1])
+        write_example(shot, saved[-1], source)
         middle_ns = shot.stamp_ns + 500 * (shot.end_us - shot.start_us)
         if not picture or picture.arrived_ns < middle_ns:
             picture = next((p for p in coming if p.arrived_ns >= middle_ns), None)
@@ -73,7 +81,7 @@ def moving_examples(
     """Each half second in which something moves, or each `span_us` from where motion starts."""
 
     def moves(shot: Chunk) -> bool:
-        denoiser = Denoiser(shot.sensor, support_us=settings.support_us)
+        denoiser = Denoiser(shot.sensor, support_us=settings.support_us(Framing()))
         clean = denoiser.filter(shot.events)
         return judge(clean, settings.min_events, denoiser.flicker_during(clean)) == "moving"
 
@@ -88,10 +96,38 @@ def moving_examples(
             yield replace(first, events=events, end_us=int(events.t_us[-1]))
 
 
-def write_example(shot: Chunk, file: Path) -> None:
+def write_example(shot: Chunk, file: Path, source: str = "") -> None:
     (x, y, on, t_us), (width, height) = shot.events.columns, shot.sensor
     with draft_of(file) as draft:
-        np.savez_compressed(draft, x=x, y=y, p=on, t_us=t_us, width=width, height=height)
+        np.savez_compressed(
+            draft, x=x, y=y, p=on, t_us=t_us, width=width, height=height, source=source
+        )
+
+
+def in_takes(samples: Sequence[Sample], window_s: float) -> list[Sample]:
+    """Taught examples, marked with their take, and joined until they fill a live window."""
+    joined: list[Sample] = []
+    most, end_us = max(round(1e6 * window_s / EXAMPLE_US), 1), 0
+    for sample in samples:
+        if not (named := _EXAMPLE.fullmatch(sample.path.name)):
+            joined.append(sample)
+            continue
+        chunks, last = list(sample.open().chunks()), joined[-1] if joined else None
+        follows = 0 <= chunks[0].start_us - end_us < EXAMPLE_US / 2
+        if last and last.take == named[1] and follows and len(last.continued) + 1 < most:
+            joined[-1] = last._replace(continued=(*last.continued, sample.path))
+        else:
+            joined.append(sample._replace(take=named[1]))
+        end_us = chunks[-1].end_us
+    return joined
+
+
+def source_of(sample: Sample) -> str:
+    """The fingerprint of the recording that a taught example came from, if any."""
+    if not sample.take:
+        return ""
+    with np.load(sample.path) as arrays:
+        return str(arrays["source"]) if "source" in arrays else ""
 
 
 def _stretches(chunks: Iterable[Chunk], length_us: int) -> Iterator[Chunk]:

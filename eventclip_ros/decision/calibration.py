@@ -1,13 +1,29 @@
 """From logits to confidences that leave room for "none of these"."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eventclip_ros.spec.model import Calibration
 
 Floats = NDArray[np.float64]
-
 _FAMILIARITY_WIDTH = 0.015
+# A catch-all label also takes what the background names beat all labels on by this many logits.
+_CATCH_ALL_MARGIN = 7.0
+
+
+class Match(NamedTuple):
+    """What tells whether the best label is right, for each object."""
+
+    best: ArrayLike
+    """That label's logit."""
+    background: ArrayLike
+    """The log-sum-exp of the logits of other things."""
+    vagueness: ArrayLike = 0.0
+    """How like the references the frames are. Even the right label matches such a frame weakly."""
+    looks: ArrayLike = 1
+    """How many views the logits are the mean of."""
 
 
 def softmax(logits: ArrayLike) -> Floats:
@@ -20,17 +36,28 @@ def sigmoid(values: ArrayLike) -> Floats:
     return np.exp(-np.logaddexp(0, -np.asarray(values, np.float64)))
 
 
-def zero_shot_confidences(
-    logits: ArrayLike, match: ArrayLike, background: ArrayLike, calibration: Calibration
-) -> Floats:
-    """Each label's share [..., K] of the chance that any label is right.
-
-    A softmax always names something. Whether it should is told by `match`, the best label's scaled
-    cosine, and by how far that stands above `background`, the log-sum-exp of those of other things.
-    """
-    evidence = np.asarray(match) - calibration.background_weight * np.asarray(background)
-    known = sigmoid(calibration.slope * (evidence - calibration.offset))
+def zero_shot_confidences(logits: ArrayLike, match: Match, calibration: Calibration) -> Floats:
+    """Each label's share [..., K] of the chance that any is right. A softmax always names one."""
+    best, background, vagueness, looks = map(np.asarray, match)
+    evidence = best - calibration.background_weight * background - calibration.offset
+    doubt = calibration.doubt / looks - calibration.vagueness_weight * vagueness
+    known = sigmoid(calibration.slope * evidence - doubt)
     return known[..., None] * softmax(np.asarray(logits) / calibration.temperature)
+
+
+def exhaustive_confidences(
+    logits: ArrayLike, catch_all: int, background: ArrayLike, calibration: Calibration
+) -> Floats:
+    """For a vocabulary with a label for all else, so that one label is always right."""
+    values = np.array(logits, np.float64)
+    rest = np.asarray(background) - _CATCH_ALL_MARGIN
+    values[..., catch_all] = np.logaddexp(values[..., catch_all], rest)
+    return softmax(values / calibration.temperature)
+
+
+def sharpened(confidences: Floats, power: float) -> Floats:
+    """With the same sum, of which a label loses a share only to a rival that is nearly as good."""
+    return confidences.sum(-1, keepdims=True) * softmax(power * np.log(confidences.clip(1e-300)))
 
 
 def familiarity(similarity: ArrayLike, familiar: float) -> Floats:

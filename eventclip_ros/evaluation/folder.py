@@ -6,6 +6,7 @@ from typing import Any
 
 from eventclip_ros.datasets.samples import Dataset, Sample
 from eventclip_ros.evaluation.results import Outcome, Results, spelled_as
+from eventclip_ros.evaluation.vocabulary import count_trained_on
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.sample import cut_sample
@@ -43,7 +44,10 @@ def evaluate_folder(
     mine = tracked("Evaluating", world.share(dataset.samples), shown=world.is_main)
     answers = world.gather([judge(sample) for sample in mine])
 
-    results = Results(model.spec.labels)
+    results = Results(
+        model.spec.labels,
+        threshold=(settings or RobotSettings()).labeler.thresholds(model.spec.threshold)[0],
+    )
     truths = spelled_as(model.spec.labels, dataset.labels)
     for sample, answer in zip(dataset.samples, answers, strict=True):
         if "error" in answer:
@@ -58,6 +62,7 @@ def evaluate_folder(
             f"none of the {len(answers)} recordings can be read.\n{results.unreadable[0]}"
         )
     if world.is_main:
+        results.trained_on = count_trained_on([s.path for s in dataset.samples], model.spec)
         for problem in results.unreadable:
             _log.warning("Not counted: %s", problem)
         if blind := sum(answer.get("no_rgb", 0) for answer in answers):

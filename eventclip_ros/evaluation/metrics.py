@@ -7,12 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from eventclip_ros.evaluation.results import Outcome, Results, Timeline
-from eventclip_ros.pipeline.replay import Span
+from eventclip_ros.evaluation.results import Outcome, Results
+from eventclip_ros.evaluation.stream_metrics import stream_metrics
 
 CALIBRATION_BINS = 15
-GRACE_S = 1.0
-"""A label that begins this soon after its interval is late, not false."""
 
 
 class Bin(NamedTuple):
@@ -44,6 +42,8 @@ def summarise(results: Results) -> dict[str, Any]:
         "unknown_samples": len(unknown),
         "unknown_labelled": _mean([o.label is not None for o in unknown]),
         "auroc": auroc([o.confidence for o in known], [o.confidence for o in unknown]),
+        "threshold": results.threshold,
+        "trained_on": results.trained_on,
         "unreadable": len(results.unreadable),
         "unreadable_files": results.unreadable,
     }
@@ -84,40 +84,6 @@ def reliability(outcomes: Sequence[Outcome]) -> list[Bin]:
 def calibration_error(outcomes: Sequence[Outcome]) -> float | None:
     gaps = sum(b.samples * abs(b.accuracy - b.confidence) for b in reliability(outcomes))
     return gaps / len(outcomes) if outcomes else None
-
-
-def spans_within(said: Sequence[Span], start_s: float, end_s: float) -> Sequence[Span]:
-    """The spans that hold at some time from `start_s` to before `end_s`."""
-    first = max(bisect.bisect_right(said, start_s, key=lambda span: span.start_s) - 1, 0)
-    return said[first : bisect.bisect_left(said, end_s, key=lambda span: span.start_s)]
-
-
-def stream_metrics(timeline: Timeline, labels: Sequence[str]) -> dict[str, Any]:
-    vocabulary = set(labels)
-    known = [interval for interval in timeline.truth if interval.label in vocabulary]
-    justified: set[Span] = set()
-    delays_s, flickers = [], 0
-    for start_s, end_s, label in known:
-        spans = spans_within(timeline.said, start_s, end_s + GRACE_S)
-        right = [span for span in spans if span.label == label]
-        justified.update(span for span in right if span.start_s >= start_s)
-        if right:
-            delays_s.append(max(right[0].start_s - start_s, 0.0))
-            after = [s.label for s in spans if right[0].start_s <= s.start_s < end_s]
-            flickers += sum(a != b for a, b in zip(after, after[1:], strict=False))  # noqa: RUF007
-    false_triggers = sum(1 for span in timeline.said if span.label and span not in justified)
-    shown_s = sum(interval.end_s - interval.start_s for interval in known)
-    return {
-        "rate_hz": timeline.rate_hz,
-        "duration_s": timeline.duration_s,
-        "detected": len(delays_s),
-        "missed": len(known) - len(delays_s),
-        "detection_delay_s": _mean(delays_s),
-        "worst_detection_delay_s": max(delays_s, default=None),
-        "false_triggers": false_triggers,
-        "false_triggers_per_hour": 3600 * false_triggers / timeline.duration_s,
-        "flicker_per_minute": 60 * flickers / shown_s if shown_s else None,
-    }
 
 
 def _mean(values: Sequence[float]) -> float | None:

@@ -9,6 +9,7 @@ from eventclip_ros.decision.scores import Ranking
 from eventclip_ros.frames.view import View
 from eventclip_ros.pipeline.replay import Span
 from eventclip_ros.spec.labels import as_words
+from eventclip_ros.spec.settings import LabelSettings
 
 WORST = 12
 """How many mistakes are kept with their frames."""
@@ -33,6 +34,16 @@ class Outcome(NamedTuple):
         return self.ranking[0][1] if self.ranking else 0.0
 
 
+class Moment(NamedTuple):
+    """The best label at one tick and its smoothed confidence, if the model has an opinion."""
+
+    t_s: float
+    best: str
+    confidence: float
+    is_new: bool
+    """Whether a result came at this tick."""
+
+
 class Timeline(NamedTuple):
     """What was shown and what was said, in seconds from the start."""
 
@@ -40,6 +51,8 @@ class Timeline(NamedTuple):
     said: list[Span]
     duration_s: float
     rate_hz: float
+    moments: Sequence[Moment] = ()
+    settings: LabelSettings = LabelSettings()
 
 
 @dataclass
@@ -52,6 +65,11 @@ class Results:
     views: dict[str, Sequence[View]] = field(default_factory=dict)
     """What the model saw in its worst mistakes, by their names."""
     timeline: Timeline | None = None
+    threshold: float = 0.5
+    trained_on: int = 0
+    """How many of the recordings the model was trained on."""
+    silences: list[tuple[float, str, str, View]] = field(default_factory=list)
+    """Annotated moments without a label: the time, the truth, the reason, and what was seen."""
 
     @property
     def known(self) -> list[Outcome]:

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
 from eventclip_ros.datasets.annotations import Interval
-from eventclip_ros.evaluation.results import Outcome, Results, Timeline, spelled_as
+from eventclip_ros.evaluation.results import WORST, Moment, Outcome, Results, Timeline, spelled_as
+from eventclip_ros.evaluation.vocabulary import count_trained_on
 from eventclip_ros.frames.view import View
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.replay import Replay, Step
@@ -13,6 +14,7 @@ from eventclip_ros.recordings.recording import Recording
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.support.errors import RecordingError
 from eventclip_ros.support.progress import progress
+from eventclip_ros.support.subsampling import Reservoir, middles
 
 # No recording lasts three years, so a larger time is a date.
 _DATE_S = 1e8
@@ -23,19 +25,19 @@ _log = logging.getLogger(__name__)
 class _Tally:
     """What the model said during one interval."""
 
-    def __init__(self, interval: Interval) -> None:
-        self.interval = interval
+    def __init__(self, interval: Interval, *, needs_half: bool) -> None:
+        self.interval, self._needs_half = interval, needs_half
         self.views: list[View] = []
         self._sums: defaultdict[str, float] = defaultdict(float)
         self._labels: Counter[str] = Counter()
         self._windows = 0
 
     def add(self, step: Step) -> None:
+        self._labels[step.decision.label] += 1
         if step.scores:
             self._windows += 1
             for label, confidence in step.scores.ranking:
                 self._sums[label] += confidence
-            self._labels.update([step.decision.label] if step.decision.label else [])
             start_s, end_s, _ = self.interval
             if (
                 step.window
@@ -45,11 +47,15 @@ class _Tally:
                 self.views.append(step.window.view)
 
     def outcome(self) -> Outcome:
-        """The mean scores, and the label that stood the longest."""
+        """The mean scores, and the label that stood longest. The right one needs half the time."""
         best = sorted(self._sums.items(), key=lambda item: -item[1])[:5]
         ranking = tuple((label, total / self._windows) for label, total in best)
-        label = self._labels.most_common(1)[0][0] if self._labels else None
         start_s, end_s, truth = self.interval
+        label, ticks = next(
+            ((name, n) for name, n in self._labels.most_common() if name), (None, 0)
+        )
+        if label == truth and 2 * ticks < self._labels.total() and self._needs_half:
+            label = None
         return Outcome(f"{start_s:.3f} to {end_s:.3f} s", truth, ranking, label)
 
 
@@ -68,18 +74,25 @@ def evaluate_stream(
         if len(results.views) > 24:  # Memory must not grow with the number of intervals.
             results.views = {o.name: results.views.get(o.name, []) for o in results.worst()}
 
+    needs_half = not model.spec.framing.clip  # An action is named only as it ends.
+    moments, silences = [], Reservoir[tuple[float, str, str, View]](4 * WORST)
     waiting, tallies, t_s = deque(i for i in intervals if i.end_s > 0), [], 0.0
     with progress("Replaying", max(interval.end_s for interval in intervals)) as report:
         for step in replay:
             t_s = step.t_s
             while waiting and waiting[0].start_s < t_s:
-                tallies.append(_Tally(waiting.popleft()))
+                tallies.append(_Tally(waiting.popleft(), needs_half=needs_half))
             for tally in list(tallies):
                 if t_s <= tally.interval.end_s:
                     tally.add(step)
                 else:
                     tallies.remove(tally)
                     close(tally)
+            _, label, ranking, reason = step.decision
+            moments.append(Moment(t_s, *(ranking[0] if ranking else ("", 0.0)), bool(step.scores)))
+            if tallies and step.window and not label:
+                silent = t_s, tallies[0].interval.label, reason, step.window.view
+                silences.offer(lambda: silent)  # noqa: B023 (called at once)
             report(t_s)
     for tally in tallies:
         close(tally)
@@ -92,5 +105,10 @@ def evaluate_stream(
         )
     if len(inside) < len(intervals):
         _log.warning("Not counted: %s", outside)
-    results.timeline = Timeline(inside, replay.spans, t_s, settings.windower.rate_hz)
+    results.timeline = Timeline(
+        inside, replay.spans, t_s, settings.windower.rate_hz, moments, settings.labeler
+    )
+    results.silences = middles(silences.kept, WORST)
+    results.threshold = settings.labeler.thresholds(model.spec.threshold)[0]
+    results.trained_on = count_trained_on([recording.path], model.spec)
     return results

@@ -18,14 +18,20 @@ def replay_timeline(
         from eventclip_ros.recordings.video import video_writer
 
     replay, frame = Replay(recording, model, settings), None
+    threshold = settings.labeler.thresholds(model.spec.threshold)[0]
     duration_s = sum(chunk.end_us - chunk.start_us for chunk in recording.chunks()) / 1e6
     with (
         video_writer(video, settings.windower.rate_hz) if video else nullcontext() as add,
         progress("Replaying", duration_s) as report,
     ):
-        for t_s, window, _, (state, label, ranking, _) in replay:
+        for t_s, window, _, (state, label, ranking, reason) in replay:
             if add:
                 frame = as_image(model.frames([window.view])[0]) if window else frame
-                add(t_s, draw_overlay(frame if ranking else None, state.value, label, ranking))
+                add(
+                    t_s,
+                    draw_overlay(
+                        frame if ranking else None, state.value, label, ranking, reason, threshold
+                    ),
+                )
             report(t_s)
     return replay.spans

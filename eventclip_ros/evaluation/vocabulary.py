@@ -1,9 +1,12 @@
-"""The labels that a model is evaluated with."""
+"""How a model stands to the data that it is evaluated on: in its labels, and in its training."""
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 
+from eventclip_ros.recordings.formats import fingerprint
 from eventclip_ros.spec.labels import as_words
+from eventclip_ros.spec.model import ModelSpec
 from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.support.errors import SettingError
 
@@ -27,3 +30,11 @@ def with_vocabulary(settings: RecognizerSettings, truths: Sequence[str]) -> Reco
     if untested := [label for label in spec.trained_labels if as_words(label) not in present]:
         _log.warning("Trained, but not in the data: %s", ", ".join(untested))
     return settings
+
+
+def count_trained_on(paths: Sequence[Path], spec: ModelSpec) -> int:
+    """Figures on such recordings flatter the model, so there is a warning too."""
+    own = set(spec.trained_on)
+    if count := sum(path.exists() and fingerprint(path) in own for path in paths) if own else 0:
+        _log.warning("The model was trained on %d of these %d recordings", count, len(paths))
+    return count

@@ -74,11 +74,15 @@ def events_above_noise(events: Events) -> float:
 
 def polarity_structure(events: Events) -> float:
     """How much ON and OFF events keep apart in space: at most about 1 if they are mixed."""
-    box = events.box()
-    total = _grid(events, box)[1]
-    on = _grid(events, box, events.on)[1]
+    total, on = polarity_grids(events)
     share = on.sum((1, 2), keepdims=True) / total.sum((1, 2), keepdims=True).clip(1)
     return 4 * float(np.square(on - share * total).sum()) / len(events)
+
+
+def polarity_grids(events: Events) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The counts [slices, rows, columns] of all events, and of the ON ones."""
+    box = events.box()
+    return _grid(events, box)[1], _grid(events, box, events.on)[1]
 
 
 def _grid(

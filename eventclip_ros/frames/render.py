@@ -17,6 +17,10 @@ from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 
 _FEW_EVENTS = 20_000
+_BRIEF_US = 350_000
+# A region gets this share of its side on each side, as far as it stays within so many pixels.
+_MARGIN, _ROOMY_SIDE = 0.12, 112
+_SMALL_PIXELS = 128 * 128
 
 
 class Renderer:
@@ -58,8 +62,8 @@ class ClipRenderer(Renderer):
         return [View("clip", render_clip(events, sensor, self.framing.clip), region, sensor)]
 
 
-class BinsRenderer(Renderer):
-    """Time bins for the reconstruction, and a relief too where that has more to say.
+class SecondBinsRenderer(Renderer):
+    """Time bins, and a relief too where that has more to say, as in folders of format 2.
 
     Few events that mostly go one way in each pixel come from a slight motion. Its direction is then
     unclear, and the reconstruction loses edges that a relief keeps.
@@ -90,7 +94,23 @@ class BinsRenderer(Renderer):
         return replace(bins, kind="relief", planes=planes)
 
 
-class FirstBinsRenderer(BinsRenderer):
+class BinsRenderer(SecondBinsRenderer):
+    """Takes more care of an object that covers few pixels, whose outline is all there is."""
+
+    def _views(self, events: Events, region: Box, sensor: Sensor, box: Box | None) -> list[View]:
+        # With more time, a window fills, and its reconstruction is then better than any relief.
+        if not len(events) or events.t_us[-1] - events.t_us[0] < _BRIEF_US:
+            return super()._views(events, region, sensor, box)
+        side = max(region[2:])
+        margin = max(min(round(_MARGIN * side), (_ROOMY_SIDE - side) // 2), 0)
+        region = Box(region.x - margin, region.y - margin, *(n + 2 * margin for n in region[2:]))
+        bins = View("bins", render_bins(events, region, self.framing.size), region, sensor)
+        if region.width * region.height > _SMALL_PIXELS:
+            return [bins]
+        return [replace(bins, kind="near"), replace(bins, kind="far")]
+
+
+class FirstBinsRenderer(SecondBinsRenderer):
     """The frames that the heads in folders of format 1 were trained on."""
 
     small_share = 1 / 4
@@ -114,8 +134,8 @@ def renderer_for(framing: Framing) -> Renderer:
     return ReliefRenderer(framing) if framing.style == "relief" else Renderer(framing)
 
 
-def bins_renderer_for(framing: Framing) -> BinsRenderer:
-    return {1: FirstBinsRenderer, 2: BinsRenderer}[framing.revision](framing)
+def bins_renderer_for(framing: Framing) -> SecondBinsRenderer:
+    return {1: FirstBinsRenderer, 2: SecondBinsRenderer, 3: BinsRenderer}[framing.revision](framing)
 
 
 def _one_way_share(net: NDArray[np.int16]) -> float:

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from eventclip_ros.spec.sensor import Box, Sensor
 
 Planes = NDArray[np.uint8]
-Kind = Literal["frame", "bins", "relief", "clip"]
+Kind = Literal["frame", "bins", "near", "far", "relief", "clip"]
 """
 | Kind | Planes | The backbone is shown |
 |---|---|---|
 | frame | [1 or 3, size, size] | them, as they are |
 | bins | [BINS, H, W] | their reconstruction |
+| near, far | The same, of a small object | it in its own proportions, large and small |
 | relief | [1, H, W], the sum of the bins | it, with ON dark |
 | clip | [slices, BINS + 2, H, W] | frames of each slice |
 """

@@ -29,6 +29,8 @@ class Result:
     """Each label's confidence, best first. What they lack of 1 is "none of these"."""
     threshold: float
     """The confidence that gives a label."""
+    reason: str | None
+    """Why there is no label, if there is none."""
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,10 @@ class EventCLIP:
         recording = recording_of(source, ReadOptions(sensor_of(sensor), topic, time_unit))
         if isinstance(source, str | os.PathLike):
             recording = with_rgb(recording)
-        label, ranking = classify_recording(recording, self._model, self._settings)
-        return Result(label, dict(ranking), self.threshold)
+        answer = classify_recording(recording, self._model, self._settings)
+        return Result(
+            answer.label, dict(answer.ranking), self.threshold, answer.reason(self.threshold)
+        )
 
     def stream(self, sensor: Sequence[int], *, time_unit: str | None = None) -> "Stream":
         """For a camera of (width, height), whose events come piece by piece."""
@@ -134,6 +138,8 @@ class Stream:
         return [self._result(step) for step in chain.close()] if chain else []
 
     def _result(self, step: Step) -> StreamResult:
-        state, label, ranking, _ = step.decision
+        state, label, ranking, reason = step.decision
         threshold = self._settings.labeler.thresholds(self._model.spec.threshold)[0]
-        return StreamResult(label or None, dict(ranking), threshold, state.value, step.t_s)
+        return StreamResult(
+            label or None, dict(ranking), threshold, reason or None, state.value, step.t_s
+        )

@@ -36,8 +36,7 @@ class Model:
     ) -> None:
         self.spec, self.backbone, self.reconstruction = spec, backbone, reconstruction
         self.head, self.parts = head, parts or {}
-        references = reconstruction.reference_frames() if reconstruction else []
-        self.by_text = TextScorer(backbone, spec, references)
+        self.by_text = TextScorer(backbone, spec, reconstruction)
         self.scorer: Scorer = self.by_text
         if head and spec.head:
             self.scorer = scorer_class(spec.head)(self.by_text, spec.head, head, self.parts)

@@ -1,6 +1,7 @@
 """Models from presets and folders, and into folders."""
 
 import json
+import logging
 from pathlib import Path
 
 import safetensors
@@ -10,7 +11,13 @@ import torch
 from eventclip_ros.models.backbone.backbone import Backbone
 from eventclip_ros.models.backbone.download import backbone_folder
 from eventclip_ros.models.encoders.frames import Parts
-from eventclip_ros.models.encoders.reconstruction import WEIGHTS, Reconstruction, shipped_weights
+from eventclip_ros.models.encoders.reconstruction import (
+    SHAPES,
+    WEIGHTS,
+    Reconstruction,
+    shipped_weights,
+)
+from eventclip_ros.models.heads.familiarity import FAMILIARITY_FILE
 from eventclip_ros.models.heads.head import Head
 from eventclip_ros.models.model import Model, scorer_class
 from eventclip_ros.models.runtime.runtime import Runtime
@@ -31,6 +38,9 @@ from eventclip_ros.support.errors import ModelError
 
 _HEAD = "head.safetensors"
 _PART_SUFFIXES = (".safetensors", ".onnx")
+
+
+_log = logging.getLogger(__name__)
 
 
 def load_model(
@@ -67,7 +77,8 @@ def load_model(
     reconstruction = None
     if spec.framing.style == "reconstruction":
         weights = (folder / WEIGHTS).read_bytes() if folder else shipped_weights()
-        reconstruction = Reconstruction(weights, runtime, spec.framing)
+        shapes = (folder / SHAPES).read_bytes() if folder and (folder / SHAPES).exists() else b""
+        reconstruction = Reconstruction(weights, runtime, spec.framing, shapes)
     head = (
         _read_head(folder / _HEAD, spec, backbone)
         if folder and isinstance(spec, Manifest) and spec.head
@@ -75,7 +86,16 @@ def load_model(
     )
     stored = spec.checksums if isinstance(spec, Manifest) else {}
     names = (n for n in stored if n.endswith(_PART_SUFFIXES) and "/" not in n)
-    parts = {n: (folder / n).read_bytes() for n in names if folder and n not in (_HEAD, WEIGHTS)}
+    parts = {
+        n: (folder / n).read_bytes() for n in names if folder and n not in (_HEAD, WEIGHTS, SHAPES)
+    }
+    if spec.head and spec.head.takes_text_labels and FAMILIARITY_FILE not in parts:
+        _log.warning(
+            "%s was trained without negatives, and may claim other objects. Retrain it with "
+            "`eventclip teach --model default`, or `eventclip train SET --out %s`.",
+            folder,
+            folder,
+        )
     return Model(spec, backbone, reconstruction, head, parts)
 
 
@@ -105,6 +125,7 @@ def save_model(
         draft.mkdir()
         if model.reconstruction:
             (draft / WEIGHTS).write_bytes(model.reconstruction.weights)
+            (draft / SHAPES).write_bytes(model.reconstruction.shapes)
         for name, content in {**model.parts, **(notes or {})}.items():
             (draft / name).write_bytes(content)
         if model.head:

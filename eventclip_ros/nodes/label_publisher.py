@@ -1,6 +1,7 @@
 """The `label_publisher` node: scores and heartbeats in, what behaviours need out."""
 
 import time
+from typing import Any
 
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
@@ -17,7 +18,7 @@ from eventclip_ros.nodes.common.messages import (
     scores_message,
     scores_of,
 )
-from eventclip_ros.nodes.common.parameters import declare, warn_of_unused_sections
+from eventclip_ros.nodes.common.parameters import LiveParameters, warn_of_unused_sections
 from eventclip_ros.pipeline.labeler import Decision, Labeler
 from eventclip_ros.spec.settings import LabelSettings
 from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
@@ -31,7 +32,8 @@ class LabelPublisherNode(PipelineNode):
 
     def __init__(self) -> None:
         super().__init__("label_publisher")
-        self._stage = Labeler(declare(self, LabelSettings), time.monotonic())
+        self._live = LiveParameters(self, LabelSettings, self._change)
+        self._stage = Labeler(self._live.settings, time.monotonic())
         warn_of_unused_sections(self)
         self._decision: Decision | None = None
         self._newest = Scores(0, "", ())
@@ -54,6 +56,10 @@ class LabelPublisherNode(PipelineNode):
 
     def meet_stranger(self, sender: str, reason: str) -> None:
         self._stage.hear_stranger(sender, reason)
+
+    def _change(self, changes: dict[str, Any]) -> None:
+        self._live.keep(self._live.settings.changed(**changes))
+        self._stage.settings = self._live.settings
 
     def _hear_windower(self, status: WindowerStatus) -> None:
         self._stage.hear_windower(status, time.monotonic())
@@ -102,7 +108,7 @@ class LabelPublisherNode(PipelineNode):
         if self._frames is None:
             self._frames = self.create_subscription(Image, "frame", self._keep_frame, 1)
         frame = picture_of(self._frame) if self._frame and decision.ranking else None
-        overlay = draw_overlay(frame, decision.state.value, decision.label, decision.ranking)
+        overlay = draw_overlay(frame, decision.state.value, *decision[1:], self._stage.threshold)
         self._overlay.publish(image_message(overlay, stamp_ns, self._newest.frame_id))
 
     def _keep_frame(self, message: Image) -> None:
@@ -112,4 +118,5 @@ class LabelPublisherNode(PipelineNode):
         state, label, _, reason = self._decision or Decision(State.STARTING)
         level = {State.STALE: ERROR, State.STARTING: WARN}.get(state, OK)
         values = {"state": state.value, "label": label, "label_age_ms": self._label_age_ms}
+        values |= {"threshold": f"{self._stage.threshold:.2f}", "reason": reason}
         return Health(level, reason or state.value, values)

@@ -1,16 +1,12 @@
 """The `recognizer` node: windows in, scores out."""
 
-import json
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNodeMixin, TransitionCallbackReturn
-from rclpy.parameter import Parameter
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 from vision_msgs.msg import Classification, LabelInfo
@@ -25,14 +21,12 @@ from eventclip_ros.nodes.common.messages import (
     text_message,
     window_of,
 )
-from eventclip_ros.nodes.common.parameters import declare
+from eventclip_ros.nodes.common.parameters import LiveParameters
 from eventclip_ros.nodes.common.worker import NewestWorker
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
-from eventclip_ros.spec.settings import LIVE, RecognizerSettings, to_ros
+from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
-from eventclip_ros.support.atomic import draft_of
-from eventclip_ros.support.cache import is_whole
 
 if TYPE_CHECKING:
     from eventclip_ros.pipeline.recognizer import Recognizer
@@ -51,12 +45,10 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         PipelineNode.__init__(self, "recognizer")
         LifecycleNodeMixin.__init__(self)
         _refuse_invalid_transitions(self)
-        self._settings = declare(self, RecognizerSettings)
-        if self._settings.changes_file and is_whole(file := Path(self._settings.changes_file)):
-            self._settings = self._settings.changed(**json.loads(file.read_text()))
+        self._live = LiveParameters(self, RecognizerSettings, self._change)
         self._settings.model_spec()  # Refuses a wrong name now, not after importing torch.
         self._stage: Recognizer | None = None
-        self._active = self._mirroring = self._awaiting = False
+        self._active = self._awaiting = False
         self._announcing = threading.Lock()
         self._totals = {"results": 0, "skipped_windows": 0}
         self._rates = Rates()
@@ -75,12 +67,13 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._worker = NewestWorker(self._recognize)
         self._loader = ThreadPoolExecutor(1)
         self._starting = self._loader.submit(self._load, {}) if self._settings.autostart else None
-        self.add_on_set_parameters_callback(self._change)
         self.every(HEARTBEAT_S, self._tend)
 
     def on_configure(self, _state: Any) -> Any:
-        failed = self._stage is None and self._await(self._loader.submit(self._load, {}))
-        return TransitionCallbackReturn.FAILURE if failed else TransitionCallbackReturn.SUCCESS
+        if self._stage is None and (error := self._await(self._loader.submit(self._load, {}))):
+            self.get_logger().warning(f"Refused: {error}")
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, _state: Any) -> Any:
         self._active, self._last_number = True, 0
@@ -107,7 +100,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._worker.raise_failure()
         if not self._awaiting:  # The parameters or the lifecycle are in the midst of a change.
             self._finish_starting()
-            self._mirror_settings()
+            self._live.mirror()
         self._beat()
 
     def _finish_starting(self) -> None:
@@ -127,31 +120,20 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         status = RecognizerStatus(ready=self._active and linked, sees_rgb=sees_rgb)
         self._heartbeats.publish(text_message(status))
 
-    def _mirror_settings(self) -> None:
-        """Keep the parameters true after a respawn, or when a model brought its own labels."""
-        shown = RecognizerSettings.parse({name: self.get_parameter(name).value for name in LIVE})
-        wanted = {name: getattr(self._settings, name) for name in LIVE}
-        self._mirroring = True
-        if stale := [
-            Parameter(k, value=to_ros(v)) for k, v in wanted.items() if v != getattr(shown, k)
-        ]:
-            self.set_parameters(stale)
-        self._mirroring = False
+    @property
+    def _settings(self) -> RecognizerSettings:
+        return self._live.settings
 
-    def _change(self, parameters: list[Parameter]) -> SetParametersResult:
-        """Answer only when the new model runs, so that the answer is true."""
-        changes = {p.name: p.value for p in parameters if p.name in LIVE and not self._mirroring}
-        if changes and (error := self._await(self._loader.submit(self._load, changes))):
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+    def _change(self, changes: dict[str, Any]) -> None:
+        """Return only when the new model runs, so that the answer is true."""
+        if error := self._await(self._loader.submit(self._load, changes)):
+            raise error
 
     def _await(self, loading: Future[None]) -> BaseException | None:
         self._awaiting = True
         self.serve_until(loading)
         self._awaiting = False
-        if error := loading.exception():
-            self.get_logger().warning(f"Refused: {error}")
-        return error
+        return loading.exception()
 
     def _load(self, changes: dict[str, Any]) -> None:
         from eventclip_ros.models.store import load_model
@@ -162,11 +144,8 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
             settings = settings.changed(labels=())  # A folder brings its own.
         model = load_model(settings, reuse=self._stage.model.backbone if self._stage else None)
         model.warm_up(rgb=bool(self._rgb))
-        if changes and settings.changes_file:
-            with draft_of(Path(settings.changes_file)) as draft:
-                draft.write_text(json.dumps({name: getattr(settings, name) for name in LIVE}))
         with self._announcing:
-            self._settings = settings
+            self._live.keep(settings)
             self._stage = Recognizer(model, history_s=settings.history_s)
             self._announce()
 

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from typing import Any
 
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import String
@@ -9,7 +10,7 @@ from std_msgs.msg import String
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.nodes.common.base import ERROR, OK, WARN, Health, PipelineNode, Rates
 from eventclip_ros.nodes.common.messages import LATCHED, text_message, window_message
-from eventclip_ros.nodes.common.parameters import declare
+from eventclip_ros.nodes.common.parameters import LiveParameters
 from eventclip_ros.nodes.common.transport import large_packets_profile, profile_variable
 from eventclip_ros.nodes.inputs.camera import PATIENCE_S, Camera
 from eventclip_ros.nodes.inputs.signs import Signs
@@ -35,7 +36,8 @@ class WindowerNode(PipelineNode):
 
     def __init__(self) -> None:
         super().__init__("windower")
-        settings = declare(self, WindowerSettings)
+        self._live = LiveParameters(self, WindowerSettings, self._change)
+        settings = self._live.settings
         compile_kernels()
         # Counting epochs from the time keeps them apart from those before a respawn.
         self._stage = Windower(settings, Framing(), epoch=time.time_ns(), of_packets=True)
@@ -53,6 +55,10 @@ class WindowerNode(PipelineNode):
         self._signs = Signs(self, self._camera)
         self.every(HEARTBEAT_S, self._repeat)
         self.every(0.5, self._signs.follow_graph)
+
+    def _change(self, changes: dict[str, Any]) -> None:
+        self._stage.change(settings := self._live.settings.changed(**changes))
+        self._live.keep(settings)
 
     def _follow(self, framing: Framing) -> None:
         self._stage.follow(framing)

@@ -3,6 +3,7 @@
 import itertools
 from typing import NamedTuple
 
+from eventclip_ros.decision.reasons import why_unknown
 from eventclip_ros.decision.scores import Ranking, rank
 from eventclip_ros.frames.quality import judge
 from eventclip_ros.models.features import Features
@@ -17,6 +18,14 @@ class Answer(NamedTuple):
 
     label: str | None
     ranking: Ranking
+
+    def reason(self, threshold: float) -> str | None:
+        """Why there is no label, if there is none."""
+        return (
+            None
+            if self.label
+            else why_unknown(self.ranking, threshold, "nothing moves, or a light blinks")
+        )
 
 
 def classify_recording(

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from eventclip_ros.decision.hysteresis import StableLabel
+from eventclip_ros.decision.reasons import why_unknown
 from eventclip_ros.decision.scores import Ranking, Scores
 from eventclip_ros.decision.smoother import Smoother
 from eventclip_ros.decision.watchdog import State, Watchdog
@@ -24,22 +25,28 @@ class Labeler:
     """Smooths and decides. Each `now_s` is on one steady clock of the caller's choice."""
 
     def __init__(self, settings: LabelSettings, now_s: float) -> None:
-        self._settings = settings
+        self.settings = settings
+        """They may be replaced at any time."""
         self._watchdog = Watchdog(settings, now_s)
+        self._still_since_s: float | None = None
         self.hear_model(threshold=1.0)
+
+    @property
+    def threshold(self) -> float:
+        return self.settings.thresholds(self._models_threshold)[0]
 
     def hear_model(self, *, threshold: float) -> None:
         """There is a new model or vocabulary, whose confidence gives a label at `threshold`."""
-        self._threshold = threshold
+        self._models_threshold = threshold
         self._forget()
 
-    def _forget(self) -> None:
-        self._smoother = Smoother(self._settings.smoothing_s)
-        self._stable = StableLabel(self._settings, self._threshold)
-
     def hear_windower(self, status: WindowerStatus, now_s: float) -> None:
-        blind = status.scene != "moving" and not self._watchdog.sees_rgb
-        if blind or status.epoch != self._watchdog.windower.epoch:
+        if status.scene == "moving" or self._watchdog.sees_rgb:
+            self._still_since_s = None
+        elif self._still_since_s is None:
+            self._still_since_s = now_s
+        ended = self._still_since_s is not None and not self._holds(now_s)
+        if ended or status.epoch != self._watchdog.windower.epoch:
             self._forget()
         self._watchdog.hear_windower(status, now_s)
 
@@ -51,13 +58,29 @@ class Labeler:
 
     def hear_scores(self, scores: Scores, now_s: float) -> None:
         self._watchdog.hear_result(scores.stamp_ns, now_s)
-        self._stable.update(self._smoother.update(scores))
+        self._stable.update(
+            self._smoother.update(scores), *self.settings.thresholds(self._models_threshold)
+        )
 
     def decide(self, now_s: float) -> Decision:
-        if silence := self._watchdog.silence(now_s):
+        silence = self._watchdog.silence(now_s)
+        if silence and not (silence[0] is State.IDLE and self._holds(now_s)):
             self._forget()
             return Decision(silence[0], reason=silence[1])
         label, ranking = self._stable.label, self._smoother.ranking
         if label:
             return Decision(State.RECOGNIZED, label, ranking)
-        return Decision(State.UNKNOWN, "", ranking, "no label is confident enough")
+        reason = why_unknown(ranking, self.threshold, "the best label is not confirmed yet")
+        return Decision(State.UNKNOWN, "", ranking, reason)
+
+    def _holds(self, now_s: float) -> bool:
+        since_s = self._still_since_s
+        return (
+            bool(self._stable.label)
+            and since_s is not None
+            and now_s - since_s < self.settings.hold_s
+        )
+
+    def _forget(self) -> None:
+        self._smoother = Smoother(self.settings.smoothing_s)
+        self._stable = StableLabel(self.settings.confirmations)

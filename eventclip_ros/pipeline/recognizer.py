@@ -10,9 +10,11 @@ from eventclip_ros.frames.rgb.photo import usable_photos
 from eventclip_ros.frames.view import Planes
 from eventclip_ros.models.features import Features
 from eventclip_ros.models.model import Model
+from eventclip_ros.pipeline.evidence import Evidence
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
 
+_PICTURES_S = 0.25
 _CELL = 16
 _SAME_LEVELS = 3
 
@@ -36,8 +38,9 @@ class Recognizer:
         self.model = model
         self.blinded = False
         """Whether the last picture was too dark or too smeared to use."""
-        self._history_us = history_s * 1e6
-        self._recent: deque[tuple[Window, Features]] = deque(maxlen=model.spec.framing.max_windows)
+        self._evidence = Evidence(model.spec, history_s if history_s >= 0 else None)
+        self._last: tuple[Window, Features] | None = None
+        self._history_us = 1e6 * (history_s if history_s >= 0 else _PICTURES_S)
         self._photos: deque[_Photo] = deque(maxlen=model.spec.framing.max_windows)
 
     def recognize(self, window: Window, picture: Picture | None = None) -> Scores | None:
@@ -45,23 +48,20 @@ class Recognizer:
         if window.framing != self.model.spec.framing.hash:
             return None
         rgb = self._see(picture, window.stamp_ns) if picture else None
-        if self._recent and self._recent[-1][0].view.content() == window.view.content():
-            features = self._recent[-1][1]
+        if self._last and self._last[0].view.content() == window.view.content():
+            features = self._last[1]
         elif self._cache:
             self._frame, features = None, self.model.features([window.view], cache=True)[0]
         else:
             frames = self.model.frames([window.view])
             self._frame = frames[0]
             features = self.model.encoder.encode([window.view], frames=frames)[0]
-        self._recent.append((window, features))
-        while not self._belongs(self._recent[0][0], window):
-            self._recent.popleft()
-        self._frame_id = window.frame_id
-        return self._scores(window.stamp_ns, Features.stack([f for _, f in self._recent]), rgb)
+        self._last, self._frame_id = (window, features), window.frame_id
+        return self._scores(window.stamp_ns, self._evidence.add(window, features), rgb)
 
     def recognize_still(self, picture: Picture) -> Scores:
         """From RGB alone, while there are no windows. The stamp must be on their clock."""
-        self._recent.clear()
+        self._evidence.clear()
         rgb = self._see(picture, picture.stamp_ns)
         self._frame = self._photos[-1].frame if self._photos else np.zeros((1, 16, 16), np.uint8)
         return self._scores(picture.stamp_ns, None, rgb)
@@ -69,7 +69,9 @@ class Recognizer:
     def frame(self) -> Planes:
         """What the backbone saw last."""
         if self._frame is None:
-            return self.model.frames([self._recent[-1][0].view])[0]
+            return self.model.frames(
+                [self._last[0].view if self._last else self.model.encoder.blank()]
+            )[0]
         return self._frame
 
     def _see(self, picture: Picture, stamp_ns: int) -> Features | None:
@@ -96,9 +98,6 @@ class Recognizer:
     def _scores(self, stamp_ns: int, features: Features | None, rgb: Features | None) -> Scores:
         ranking = rank(self.model.spec.labels, self.model.confidences(features, rgb), MAX_RESULTS)
         return Scores(stamp_ns, self._frame_id, ranking)
-
-    def _belongs(self, old: Window, new: Window) -> bool:
-        return old.epoch == new.epoch and new.t_last_us - old.t_last_us <= self._history_us
 
 
 def _unchanged(before: Planes, now: Planes) -> bool:

@@ -41,7 +41,9 @@ def cut_sample(
     settings = settings or WindowerSettings()
     chunks = (crop(chunk, settings.region) for chunk in recording.chunks() if len(chunk.events))
     first = next(chunks)
-    denoiser = Denoiser(first.sensor, support_us=settings.support_us) if framing.denoise else None
+    denoiser = (
+        Denoiser(first.sensor, support_us=settings.support_us(framing)) if framing.denoise else None
+    )
 
     box: Box | None = None
     seen = Box(0, 0, 1, 1)  # With the noise.

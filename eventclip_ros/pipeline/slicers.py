@@ -10,11 +10,12 @@ from eventclip_ros.events.events import Events
 from eventclip_ros.events.slicing.by_count import slice_by_count
 from eventclip_ros.events.slicing.by_tick import TickSlicer
 from eventclip_ros.events.slicing.by_time import slice_by_time
+from eventclip_ros.frames.change import last_change_us
 from eventclip_ros.frames.clip import render_slice
 from eventclip_ros.frames.focus import events_above_noise
 from eventclip_ros.frames.render import renderer_for
 from eventclip_ros.frames.view import Planes, View
-from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Clip, Framing
+from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, PRESENT_S, Clip, Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 from eventclip_ros.spec.settings import WindowerSettings
 
@@ -29,6 +30,7 @@ class Shown(NamedTuple):
     events: int
     t_first_us: int
     t_last_us: int
+    scene: int = 0
 
 
 class WindowSlicer:
@@ -42,25 +44,42 @@ class WindowSlicer:
         )
         self._count = settings.window_events(framing, sensor)
         tick_us = round(1e6 / settings.rate_hz)
-        max_age_us = round(1e6 * (settings.duration_s or settings.max_age_s))
+        chosen_s = settings.duration_s or settings.max_age_s
+        max_age_us = round(1e6 * (chosen_s or framing.max_age_s or PRESENT_S))
+        self._present_us = max_age_us if chosen_s else min(max_age_us, round(1e6 * PRESENT_S))
+        self._whole_age_us = round(1e6 * framing.max_age_s) if framing.max_age_s else None
         count = MAX_WINDOW_EVENTS if settings.duration_s else self._count
         self.ticks = TickSlicer(tick_us=tick_us, count=count, max_age_us=max_age_us)
-        self._least_news = _NEWS_SHARE * min(tick_us / max_age_us, 1)
+        self._least_news = _NEWS_SHARE * min(tick_us / self._present_us, 1)
         self._shown_us: int | None = None
-        self._turn = -1
+        self._since_us, self._scene, self._turn = -(1 << 62), 0, -1
+
+    def present(self, tick_us: int, events: Events) -> Events:
+        """Those that say whether anything moves. Older ones only fill the window."""
+        return events[int(np.searchsorted(events.t_us, tick_us - self._present_us)) :]
 
     def show(self, tick_us: int, events: Events, *, moving: bool) -> Shown | None:
         """Where a window has several views, they take turns, so that it costs one encoder pass."""
-        if not (moving and self._is_news(events)):
+        present = self.present(tick_us, events)
+        if not moving:
+            self._begin_scene(tick_us - self._present_us)
+        if not (moving and self._is_news(present)):
             return None
+        events = events[int(np.searchsorted(events.t_us, self._since_us)) :]
+        if len(events) > len(present) and (change_us := last_change_us(events)):
+            self._begin_scene(change_us)
+            events = events[int(np.searchsorted(events.t_us, change_us)) :]
         views, self._turn = self._renderer.views(events, self._sensor), self._turn + 1
-        self._shown_us = int(events.t_us[-1])
-        return Shown(
-            views[self._turn % len(views)], len(events), int(events.t_us[0]), self._shown_us
-        )
+        self._shown_us, view = int(events.t_us[-1]), views[self._turn % len(views)]
+        return Shown(view, len(events), int(events.t_us[0]), self._shown_us, self._scene)
+
+    def _begin_scene(self, t_us: int) -> None:
+        self._since_us, self._scene, self._turn = max(t_us, self._since_us), self._scene + 1, -1
 
     def slice_whole(self, parts: Iterable[Events]) -> list[Events]:
-        return slice_by_count(parts, count=self._count, most=self._most)
+        return slice_by_count(
+            parts, count=self._count, most=self._most, max_age_us=self._whole_age_us
+        )
 
     def sensor_shown(self, extent: Sensor) -> Sensor:
         """For a recording whose sensor was guessed from the extent of its events."""
@@ -92,6 +111,9 @@ class ClipSlicer:
         self._slices = deque(
             [_Slice(render_slice(Events.empty(), sensor), 0, False)] * length, length
         )
+
+    def present(self, tick_us: int, events: Events) -> Events:
+        return events
 
     def show(self, tick_us: int, events: Events, *, moving: bool) -> Shown | None:
         """The clip that ends with this slice, if anything moved in it."""

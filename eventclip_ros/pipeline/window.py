@@ -21,3 +21,5 @@ class Window:
     stamp_ns: int
     """The last event's time on the clock of the packets' headers."""
     frame_id: str
+    scene: int = 0
+    """Changes, within an epoch, when what is seen has been replaced."""

@@ -70,6 +70,13 @@ class Windower:
         if framing != self.framing:
             self.framing, self._sensor = framing, None
 
+    def change(self, settings: WindowerSettings) -> None:
+        """Begin afresh with another region of interest, unless it lies off the sensor."""
+        if self._whole_sensor:
+            crop(Chunk(Events.empty(), self._whole_sensor, 0, 0, 0), settings.region)
+        self._settings, self._sensor = settings, None
+        self.epoch += 1
+
     def status(self, scene: Scene, silent_s: float | None) -> WindowerStatus:
         return WindowerStatus(
             silent_s=silent_s,
@@ -104,8 +111,9 @@ class Windower:
             # A tick from before a long gap keeps the offset that the clocks had then.
             if tick_us > chunk.start_us:
                 self._clock.observe(chunk.start_us, chunk.stamp_ns)
-            flicker = self._denoiser.flicker_during(events) if self._denoiser else 0
-            scene = judge(events, self._least_events, flicker)
+            present = self._slicer.present(tick_us, events)
+            flicker = self._denoiser.flicker_during(present) if self._denoiser else 0
+            scene = judge(present, self._least_events, flicker)
             shown = self._slicer.show(tick_us, events, moving=scene == "moving")
             window = shown and self._window(shown, chunk.frame_id)
             if tick_us > due_us or not self._of_packets:
@@ -116,7 +124,9 @@ class Windower:
         settings = self._settings
         self._slicer = slicer_for(self.framing, settings, sensor)
         self._least_events = settings.least_events(self.framing, sensor)
-        denoiser = Denoiser(sensor, support_us=settings.support_us, counts=self.removed)
+        denoiser = Denoiser(
+            sensor, support_us=settings.support_us(self.framing), counts=self.removed
+        )
         self._denoiser = denoiser if self.framing.denoise else None
         self._clock = HostClock()
         self._sensor, self._window_stamp_ns = sensor, 0

@@ -1,5 +1,6 @@
 """Opens a recording by its name, and reports what is wrong with it under that name."""
 
+import hashlib
 import importlib
 import logging
 from collections.abc import Iterator
@@ -108,3 +109,12 @@ def _blamed_on(path: Path) -> Iterator[None]:
     except BaseException as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise RecordingError(f"{path} cannot be read: {cause}") from error
+
+
+def fingerprint(path: Path) -> str:
+    """Tells a recording from others under any name, by its size and its first bytes."""
+    digest = hashlib.sha256()
+    for file in sorted(f for f in path.iterdir() if f.is_file()) if path.is_dir() else [path]:
+        with file.open("rb") as stream:
+            digest.update(b"%d" % file.stat().st_size + stream.read(1 << 16))
+    return digest.hexdigest()[:12]

@@ -14,7 +14,8 @@ BINS = 8
 """Time bins in the window of a reconstruction."""
 
 MOST_SPAN_S = 10.0
-
+PRESENT_S = 0.5
+"""A scene is still once nothing has moved for so long, and its label then ends."""
 Look = Literal["both", "stacked", "reconstructed"]
 Style = Literal["reconstruction", "relief", "grey", "grey-on-black", "red-blue"]
 
@@ -59,8 +60,12 @@ class Framing(Spec):
     )
     clip: Clip | None = None
     histogram: bool = Field(default=False, description="Whether ON and OFF counts come last.")
-    revision: Literal[1, 2] = Field(
-        default=2, description="Of the reconstruction's frames. A model keeps the one it has."
+    max_age_s: float | None = Field(
+        default=None, gt=0, description="The longest window. None is any, but live 0.5 s."
+    )
+    noise_window_s: float = Field(default=0.03, ge=0, description="Of the noise filter.")
+    revision: Literal[1, 2, 3] = Field(
+        default=3, description="Of the reconstruction's frames. A model keeps the one it has."
     )
 
     def events_per_window(self, sensor: Sensor) -> int:

@@ -7,6 +7,8 @@ from eventclip_ros.support.errors import SettingError
 MAX_LABELS = 20_000
 MAX_LABEL_LENGTH = 200
 
+CATCH_ALLS = ("background", "nothing", "other", "none")
+"""Labels that stand for whatever the others do not name."""
 EVERYDAY_LABELS = (
     "person", "hand", "cat", "dog", "cup", "bottle", "book", "phone", "laptop",
     "keyboard", "chair", "table", "door", "potted plant", "ball", "box", "car", "bicycle",

@@ -7,7 +7,7 @@ from pydantic import Field, SerializeAsAny, field_validator
 from eventclip_ros.spec.base import Spec
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.heads import HeadSpec
-from eventclip_ros.spec.labels import EVERYDAY_LABELS, as_words
+from eventclip_ros.spec.labels import CATCH_ALLS, EVERYDAY_LABELS, as_words
 from eventclip_ros.spec.methods import METHODS
 
 PROMPTS = ("a low resolution black and white image of a {}", "an edge map of a {}")
@@ -23,7 +23,12 @@ class Calibration(Spec):
     background_weight: float = 1.0
     slope: float = Field(default=1.0, ge=0)
     offset: float = 0.0
-    threshold: float = Field(default=0.5, gt=0, lt=1, description="For a label, among 50 or more.")
+    threshold: float = Field(default=0.5, gt=0, lt=1, description="For a label.")
+    fixed_background: bool = Field(default=False, description="See `models/heads/zero_shot.py`.")
+    vagueness_weight: float = 0.0
+    doubt: float = Field(default=0.0, description="What a single look loses. More looks lose less.")
+    sharpness: float = Field(default=1.0, ge=1, description="Above 1, only close rivals count.")
+    exhaustive_threshold: float = Field(default=0.5, gt=0, lt=1, description="With a catch-all.")
     familiar: float = Field(default=0.95, description="Cosine that different things seldom reach.")
 
 
@@ -52,6 +57,9 @@ class ModelSpec(Spec):
     certain: float = Field(default=1.0, description="Confidence that ends a recording's windows.")
     fuses: bool = Field(default=False, description="Whether a recording's RGB is used unasked.")
     tap: Tap | None = None
+    by_look_only: tuple[str, ...] = Field(default=(), description="Taught names that mean nothing.")
+    trained_on: tuple[str, ...] = Field(default=(), description="The recordings' fingerprints.")
+    examples: str = Field(default="", description="The folder that `teach` took them from.")
     head: SerializeAsAny[HeadSpec] | None = None
 
     @field_validator("head", mode="before")
@@ -67,6 +75,9 @@ class ModelSpec(Spec):
         """Without the head, and what was there for its sake."""
         return self.changed(
             head=None,
+            by_look_only=(),
+            trained_on=(),
+            examples="",
             tap=None,
             certain=1.0,
             framing=self.framing.changed(histogram=False, clip=None),
@@ -78,10 +89,19 @@ class ModelSpec(Spec):
 
     @property
     def threshold(self) -> float:
-        """The confidence that gives a label. Fewer labels give an unknown thing fewer chances."""
+        """The confidence that gives a label."""
         full = self.calibration.threshold
+        if self.calibration.fixed_background:
+            return full if self.catch_all is None else self.calibration.exhaustive_threshold
+        # Such a calibration is for 50 labels. Fewer give an unknown thing fewer chances.
         odds = full / (1 - full) * (min(max(len(self.labels), 5), 50) / 50) ** 0.4
         return max(odds / (1 + odds), min(full, 0.5))
+
+    @property
+    def catch_all(self) -> int | None:
+        """The label that stands for all else, if there is one and the calibration allows it."""
+        found = (k for k, label in enumerate(self.labels) if label.lower() in CATCH_ALLS)
+        return next(found, None) if self.calibration.fixed_background else None
 
     def wordings(self, label: str) -> list[str]:
         """The phrases that stand for a label in the prompts."""

@@ -1,5 +1,7 @@
 """The models that need no folder."""
 
+from typing import Any
+
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.model import PROMPTS, Calibration, ModelSpec
 from eventclip_ros.spec.sensor import Sensor
@@ -28,32 +30,44 @@ RGB_CALIBRATIONS = {
         temperature=0.556, background_weight=0.5, slope=0.95, offset=12.943
     ),
 }
+# Set by hand, on the same train splits. A fit gives no weight to the number of looks, since a model
+# that is wrong about an object mostly stays wrong. But a stream's first windows are its thinnest.
+_ON_EVIDENCE: dict[str, Any] = {
+    "fixed_background": True,
+    "doubt": 0.7,
+    "sharpness": 4.3,
+    "threshold": 0.85,
+    "exhaustive_threshold": 0.81,
+}
 PRESETS = {
     "default": ModelSpec(
         backbone="ViT-B-16-SigLIP2/webli",
         prompts=(*PROMPTS, "a depth map of a {}"),
+        framing=Framing(max_age_s=1.5),
         bias_weight=0.6,
         certain=0.97,
         calibration=Calibration(
-            temperature=0.849,
-            background_weight=0.5,
-            slope=0.754,
-            offset=4.999,
-            threshold=0.88,
+            temperature=0.714,
+            background_weight=1.18,
+            slope=1.11,
+            offset=-5.4,
+            vagueness_weight=15.5,
             familiar=0.926,
+            **_ON_EVIDENCE,
         ),
     ),
     "fast": ModelSpec(
         backbone="ViT-B-32-quickgelu/openai",
-        framing=Framing(fill=1),
+        framing=Framing(fill=1, max_age_s=1.5),
         certain=0.97,
         calibration=Calibration(
-            temperature=0.904,
-            background_weight=0.5,
-            slope=0.717,
-            offset=11.848,
-            threshold=0.84,
+            temperature=0.9,
+            background_weight=1.0,
+            slope=1.0,
+            offset=-3.0,
+            vagueness_weight=10.0,
             familiar=0.936,
+            **_ON_EVIDENCE,
         ),
     ),
     "paper": _PAPER,

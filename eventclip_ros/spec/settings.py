@@ -14,11 +14,18 @@ Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
 NAMESPACE = "eventclip"
 ROS_NAME = r"^(~/|/)?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$"
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
-LIVE = ("labels", "model")
+LIVE = ("labels", "model", "synonyms", "roi", "enter_confidence", "exit_ratio", "hold_s")
 """The parameters that can be set while their node runs."""
 
 
-class WindowerSettings(Spec):
+class NodeSettings(Spec):
+    changes_file: str = Field(
+        default="",
+        description="Keeps what was set while running across a respawn. The launch file sets it.",
+    )
+
+
+class WindowerSettings(NodeSettings):
     """Parameters of the `windower` node."""
 
     events_topic: str = Field(
@@ -40,7 +47,10 @@ class WindowerSettings(Spec):
         description="Above 0, a window holds all events of this time instead of a number of them.",
     )
     max_age_s: float = Field(
-        default=0.5, ge=0.001, le=10.0, description="Age at which an event leaves the window."
+        default=0.0,
+        ge=0.0,
+        le=10.0,
+        description="Age at which an event leaves the window. 0 takes the model's.",
     )
     min_events: int = Field(
         default=200,
@@ -49,10 +59,11 @@ class WindowerSettings(Spec):
         description="With fewer events above the noise there is no window, and the scene is idle.",
     )
     noise_window_s: float = Field(
-        default=0.03,
-        ge=0.0,
+        default=-1.0,
+        ge=-1.0,
         le=1.0,
-        description="An event with no other nearby within this time is noise. 0 keeps such events.",
+        description="An event with no other nearby within this time is noise. 0 keeps such events, "
+        "and -1 takes the model's.",
     )
     roi: tuple[int, int, int, int] = Field(
         default=(0, 0, 0, 0),
@@ -80,9 +91,10 @@ class WindowerSettings(Spec):
     def region(self) -> Box | None:
         return Box(*self.roi) if any(self.roi) else None
 
-    @property
-    def support_us(self) -> int:
-        return round(1e6 * self.noise_window_s)
+    def support_us(self, framing: Framing) -> int:
+        return round(
+            1e6 * (framing.noise_window_s if self.noise_window_s < 0 else self.noise_window_s)
+        )
 
     def window_events(self, framing: Framing, sensor: Sensor) -> int:
         return self.events_per_window or framing.events_per_window(sensor)
@@ -92,7 +104,7 @@ class WindowerSettings(Spec):
         return max(min(self.min_events, self.window_events(framing, sensor) // 10), 1)
 
 
-class RecognizerSettings(ModelChoice):
+class RecognizerSettings(NodeSettings, ModelChoice):
     """Parameters of the `recognizer` node."""
 
     device: str = Field(
@@ -113,18 +125,17 @@ class RecognizerSettings(ModelChoice):
         description="A conventional camera's Image or CompressedImage. Empty uses events alone.",
     )
     history_s: float = Field(
-        default=0.25, ge=0.0, le=10.0, description="Scores average the windows of this time."
+        default=-1.0,
+        ge=-1.0,
+        le=10.0,
+        description="Scores average the windows of this time. -1 adds up a scene's evidence.",
     )
     autostart: bool = Field(
         default=True, description="Configure and activate without a lifecycle manager."
     )
-    changes_file: str = Field(
-        default="",
-        description="Keeps labels and model, once set, across a respawn. The launch file sets it.",
-    )
 
 
-class LabelSettings(Spec):
+class LabelSettings(NodeSettings):
     """Parameters of the `label_publisher` node."""
 
     smoothing_s: float = Field(
@@ -141,6 +152,12 @@ class LabelSettings(Spec):
     )
     confirmations: int = Field(
         default=2, ge=1, le=100, description="Results in a row that a new label must lead."
+    )
+    hold_s: float = Field(
+        default=0.0,
+        ge=0.0,
+        le=86400.0,
+        description="How long a label outlasts the motion, while the scene stays still.",
     )
     timeout_s: float = Field(
         default=0.7,

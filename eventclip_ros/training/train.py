@@ -2,28 +2,38 @@
 
 import tempfile
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from eventclip_ros.datasets.samples import Sample
+from eventclip_ros.datasets.taught import in_takes, source_of
 from eventclip_ros.datasets.training_set import TrainingSet
 from eventclip_ros.datasets.unlabelled import unlabelled_samples
 from eventclip_ros.models.encoders.frames import Parts
 from eventclip_ros.models.model import Model
 from eventclip_ros.models.store import load_model, save_model
+from eventclip_ros.recordings.formats import fingerprint
 from eventclip_ros.recordings.recording import ReadOptions
+from eventclip_ros.spec.framing import PRESENT_S
 from eventclip_ros.spec.manifest import check_replaceable
 from eventclip_ros.spec.methods import imported
 from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.spec.training import TrainSettings
 from eventclip_ros.support.distributed import join_world
 from eventclip_ros.support.errors import ModelError
+from eventclip_ros.support.subsampling import middles
+from eventclip_ros.training.engine.familiarity import with_familiarity
 from eventclip_ros.training.engine.job import Job, Trained
 from eventclip_ros.training.engine.run import Run, file_facts, run_folder
 
+_MOST_FINGERPRINTS = 20_000
+
 
 def train_model(job: Job) -> Trained:
-    return imported(job.settings.traits.trainer)(job)
+    trained = imported(job.settings.traits.trainer)(job)
+    return trained if job.settings.traits.for_actions else with_familiarity(trained, job)
 
 
 def train_folder(
@@ -62,22 +72,33 @@ def train_folder(
                 origins = unlabelled_samples(training_set.unlabelled, folder, reading)
             world.wait()
             samples = [*training_set.samples, *origins]
+            negatives: Sequence[Sample] = training_set.negatives
+            if not settings.traits.for_actions:  # Each example of a gesture is one of its own.
+                window_s = base.spec.framing.max_age_s or PRESENT_S
+                samples, negatives = (in_takes(own, window_s) for own in (samples, negatives))
             run = Run(settings.seed, world, base.backbone.runtime, folder, settings.save_every_s)
             model, choice, more, notes = train_model(
-                Job(base, samples, settings, reading, run, origins)
+                Job(base, samples, settings, reading, run, origins, negatives)
             )
             if not world.is_main:
                 return None
+            spec = model.spec.changed(
+                by_look_only=training_set.by_look_only,
+                trained_on=_fingerprints(training_set, samples),
+                examples=training_set.examples,
+            )
+            model = model.remade(spec, model.head, model.parts)
             _save_or_keep(model, out, notes, earlier)
     assert model.spec.head is not None
     return {
         "model": str(out.resolve()),
         "method": model.spec.head.method,
         "labels": list(training_set.labels),
-        "samples": len(samples),
+        "samples": len(training_set.samples) + len(origins),
         "strength": choice.strength,
-        "cross_validated_top1": choice.top1,
-        "zero_shot_top1": choice.zero_shot_top1,
+        # Among one label, the best is always right.
+        "cross_validated_top1": choice.top1 if model.spec.head.labels > 1 else None,
+        "zero_shot_top1": choice.zero_shot_top1 if model.spec.head.labels > 1 else None,
         **more,
     }
 
@@ -95,3 +116,9 @@ def _save_or_keep(model: Model, out: Path, notes: Parts, earlier: bytes) -> None
                     f"{error}\nThe trained model is kept in {parent / name}."
                 ) from error
         raise
+
+
+def _fingerprints(training_set: TrainingSet, samples: Sequence[Sample]) -> tuple[str, ...]:
+    paths = {sample.path for sample in training_set.samples if sample.label}
+    own = {*map(fingerprint, middles(sorted(paths), _MOST_FINGERPRINTS)), *map(source_of, samples)}
+    return tuple(sorted(own - {""}))

@@ -1,8 +1,9 @@
 import pytest
 
 from eventclip_ros.datasets.annotations import Interval
-from eventclip_ros.evaluation.metrics import stream_metrics, summarise, wilson_interval
+from eventclip_ros.evaluation.metrics import summarise, wilson_interval
 from eventclip_ros.evaluation.results import Outcome, Results, Timeline
+from eventclip_ros.evaluation.stream_metrics import stream_metrics
 from eventclip_ros.pipeline.replay import Span
 
 

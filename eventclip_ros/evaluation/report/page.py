@@ -22,7 +22,10 @@ def write_report(path: Path, title: str, results: Results, model: Model) -> None
     with matplotlib.rc_context(plots.STYLE):  # type: ignore[arg-type]
         figures = {
             "timeline": results.timeline and plots.timeline_plot(results.timeline),
-            "confusion": known and plots.confusion_plot(known),
+            "confidence": results.timeline
+            and plots.confidence_plot(results.timeline, results.threshold),
+            "sweep": plots.sweep_plot(results),
+            "confusion": plots.confusion_plot(results.outcomes, set(results.labels)),
             "reliability": known and plots.reliability_plot(known),
         }
     mistakes = [
@@ -38,6 +41,7 @@ def write_report(path: Path, title: str, results: Results, model: Model) -> None
         most_classes=plots.MOST_CLASSES,
         classes=sorted(summary["per_class"].items(), key=lambda item: item[1]["top1"]),
         mistakes=mistakes,
+        silences=[(*facts, _frame(model, view)) for *facts, view in results.silences],
         unreadable=results.unreadable,
     )
     with draft_of(path) as draft:

@@ -11,6 +11,10 @@ from eventclip_ros.support.atomic import draft_of
 
 # Key, name, format, meaning.
 _FIGURES = (
+    ("time_right", "time right", "{:.1%}", "of the annotated time, the right label stood"),
+    ("time_wrong", "time wrong", "{:.1%}", "of the annotated time, a wrong label stood"),
+    ("trained_on", "trained on", "{:,}", "recordings that the model has learnt: these flatter it"),
+    ("threshold", "threshold", "{:.0%}", "the confidence that gives a label"),
     ("samples", "samples", "{:,}", "recordings or intervals whose label is in the vocabulary"),
     ("top1", "top-1", "{:.1%}", "the best label is right, however low its confidence"),
     (
@@ -40,6 +44,7 @@ _FIGURES = (
         "{:.2f} s",
         "mean time to the right label, less the model's own",
     ),
+    ("overstays", "stayed too long", "{:,}", "labels that outlasted their object by over 0.5 s"),
     (
         "false_triggers_per_hour",
         "false triggers",
@@ -61,7 +66,7 @@ def figure_rows(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
         (name, layout.format(summary[key]), meaning)
         for key, name, layout, meaning in _FIGURES
         if summary.get(key) is not None
-        and (summary[key] or key not in ("unknown_samples", "unreadable"))
+        and (summary[key] or key not in ("unknown_samples", "unreadable", "trained_on"))
     ]
 
 

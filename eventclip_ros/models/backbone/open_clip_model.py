@@ -100,9 +100,26 @@ def encode_texts(
         clip = map_open_clip(folder)
     tokens = tokenizing.result()
     clip.visual = None
+    tokens = without_padding(clip, tokens)
     clip.to(runtime.device)
     for start in range(0, len(tokens), _BATCH):
         batch = tokens[start : start + _BATCH]
         with runtime.autocast():
             features = clip.encode_text(batch.to(runtime.device))
         yield start + len(batch), nn.functional.normalize(features.float(), dim=-1).cpu()
+
+
+def without_padding(clip: Any, tokens: torch.Tensor) -> torch.Tensor:
+    """Where the text tower reads causally, it is cut to the longest text, and so are the tokens."""
+    tower = getattr(clip, "text", clip)
+    pooling = getattr(tower, "pool_type", None) or getattr(tower, "text_pool_type", None)
+    if (
+        getattr(tower, "attn_mask", None) is None
+        or pooling != "argmax"
+        or getattr(tower, "cls_emb", None) is not None
+    ):
+        return tokens
+    length = int(tokens.argmax(1).max()) + 1
+    tower.positional_embedding.data = tower.positional_embedding.data[:length]
+    tower.attn_mask = tower.attn_mask[:length, :length]
+    return tokens[:, :length]

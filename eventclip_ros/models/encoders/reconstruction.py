@@ -1,5 +1,6 @@
 """From time bins to the frame that the backbone sees."""
 
+import functools
 import hashlib
 from importlib import resources
 
@@ -16,6 +17,7 @@ from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.spec.framing import Framing
 
 WEIGHTS = "reconstruction.safetensors"
+SHAPES = "references.safetensors"
 REFERENCES = "references"
 """Begins the names of the reference pictures, which lie among the weights."""
 
@@ -24,6 +26,10 @@ _STRETCH_QUANTILES = (0.01, 0.99)
 _MOST_GAIN = 10.0
 # Up to this ratio of its sides, a picture is squashed to a square.
 _MOST_SQUASH = 2.0
+# A small picture is mostly a dark shape, whose inside this brings out.
+_GAMMA = 0.6
+# Shown smaller still, its blur matters less, and its detail too. The two views err differently.
+_FAR_SHARE = 0.36
 _RELIEF_BLUR = 0.4
 _RELIEF_SHARE = 0.8
 
@@ -35,8 +41,11 @@ def shipped_weights() -> bytes:
 class Reconstruction:
     """Runs the reconstruction, and gives its picture full contrast and the backbone's size."""
 
-    def __init__(self, weights: bytes, runtime: Runtime, framing: Framing) -> None:
+    def __init__(
+        self, weights: bytes, runtime: Runtime, framing: Framing, shapes: bytes = b""
+    ) -> None:
         self.weights = weights
+        self.shapes = shapes or (resources.files("eventclip_ros.models") / SHAPES).read_bytes()
         self._small = bins_renderer_for(framing).small_share * framing.size**2
         self.identity = f"{hashlib.sha256(weights).hexdigest()} {framing.fill} {self._small}"
         self._device, self._framing = runtime.device, framing
@@ -51,17 +60,27 @@ class Reconstruction:
     @torch.inference_mode()
     def frame(self, view: View) -> Planes:
         """A grey frame [1, size, size]."""
-        if view.kind != "bins":
+        if view.kind in ("frame", "relief"):
             return self._relief(view.planes) if view.kind == "relief" else view.planes
+        picture = self.picture(view)
+        return (
+            self._frame(picture)
+            if view.kind == "bins"
+            else self._plain(picture, far=view.kind == "far")
+        )
+
+    @torch.inference_mode()
+    def picture(self, view: View) -> torch.Tensor:
+        """Of time bins: [1, H, W], from about 0 to 1."""
         bins = torch.tensor(view.planes, device=self._device)
         if bins[0].numel() > self._small:
-            return self._frame(self._network(bins[None])[0].cpu())
+            return _stretched(self._network(bins[None])[0].cpu())
         # A small picture has time for four tries, mirrored and reversed, whose mean is steadier.
         backwards = (256 - bins.flip(0).int()).byte()
         tries = ((bins, ()), (bins, (2,)), (backwards, (1,)), (backwards, (1, 2)))
         pictures = self._network(torch.stack([x.flip(axes) for x, axes in tries])).cpu()
         upright = [picture.flip(axes) for picture, (_, axes) in zip(pictures, tries, strict=True)]
-        return self._frame(torch.stack(upright).mean(0))
+        return _stretched(torch.stack(upright).mean(0))
 
     @torch.inference_mode()
     def pictures(self, bins: Planes) -> torch.Tensor:
@@ -69,9 +88,21 @@ class Reconstruction:
         pictures = self._network(torch.tensor(bins, device=self._device)).cpu()
         return torch.stack([_stretched(picture) for picture in pictures])
 
-    def reference_frames(self) -> list[Planes]:
-        """Frames of scenes that show no object in particular."""
-        return [self._frame(picture / 255) for group in self._references for picture in group]
+    @functools.cached_property
+    def scene_frames(self) -> list[Planes]:
+        """References: scenes that show no object in particular."""
+        return [self._frame(_stretched(x / 255)) for group in self._references for x in group]
+
+    @functools.cached_property
+    def shape_frames(self) -> list[Planes]:
+        """References: single shapes that are nothing in particular."""
+        pictures = sorted(safetensors.torch.load(self.shapes).items())
+        return [self._plain(x / 255, far=bool(n % 2)) for n, (_, x) in enumerate(pictures)]
+
+    def _plain(self, picture: torch.Tensor, *, far: bool) -> Planes:
+        # The longer side, not the area, is to fill the share.
+        share = (_FAR_SHARE if far else 1.0) * min(picture.shape[1:]) / max(picture.shape[1:])
+        return self._frame(picture.clamp(0, 1) ** _GAMMA, share, most_squash=1)
 
     def _relief(self, net: Planes) -> Planes:
         """ON is dark, since a real sensor's noise is mostly ON where the scene is dark.
@@ -80,12 +111,11 @@ class Reconstruction:
         """
         counts = torch.tensor(net, dtype=torch.float32) - 128
         picture = gaussian_blur(-counts.sign() * counts.abs().sqrt() / 4, _RELIEF_BLUR)
-        return self._frame(picture, _RELIEF_SHARE, most_squash=1)
+        return self._frame(_stretched(picture), _RELIEF_SHARE, most_squash=1)
 
     def _frame(
         self, picture: torch.Tensor, share: float = 1.0, most_squash: float = _MOST_SQUASH
     ) -> Planes:
-        picture = _stretched(picture)
         size, aspect = self._framing.size, picture.shape[2] / picture.shape[1]
         stretch = np.sqrt(aspect / np.clip(aspect, 1 / most_squash, most_squash))
         side = size * min(np.sqrt(share * self._framing.fill), stretch, 1 / stretch)

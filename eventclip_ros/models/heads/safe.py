@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from eventclip_ros.decision.calibration import Floats, familiarity, softmax, with_trained
+from eventclip_ros.decision.calibration import Floats, familiarity, softmax
 from eventclip_ros.models.encoders.frames import Parts
 from eventclip_ros.models.features import Features
 from eventclip_ros.models.heads.head import Head, direction_of
@@ -140,10 +140,11 @@ class SafeScorer(HeadScorer):
         if events and rgb:
             events = None if "events" in spec.without else events
             rgb = None if "rgb" in spec.without else rgb
-        by_text = self.by_text.confidences(events, rgb)
+        by_text, blind = self.by_text.fused(events, rgb), events is None
         absent = next(filter(None, (events, rgb))).map(torch.zeros_like)
         events, rgb = events or absent, rgb or absent
         logits = safe(events.mean(1), rgb.mean(1), torch.tensor(by_text[:, : spec.labels]).float())
         by_rgb = (direction_of(rgb.embedding) @ safe.rgb_prototypes.T).amax(1)
-        familiar = familiarity(self.head.similarity(events).maximum(by_rgb), spec.familiar)
-        return with_trained(by_text, softmax(logits / spec.temperature), familiar)
+        # Pictures have no references to be told from, so they vouch only where events cannot.
+        vouches = familiarity(by_rgb, spec.familiar) if blind or not self._familiarity else 0.0
+        return self.combined(events, softmax(logits / spec.temperature), by_text, vouches)[0]

@@ -7,18 +7,17 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from eventclip_ros.models.backbone.backbone import Backbone
-from eventclip_ros.spec.background import NOTHING, THINGS
 from eventclip_ros.spec.labels import as_words
 from eventclip_ros.spec.model import ModelSpec
 
-# A background name this close to a label means the same, and must not count against it.
-_SAME_MEANING = 0.93
+SAME_MEANING = 0.93
+"""A background name this close to a label means the same, and must not count against it."""
 
 
 def label_features(backbone: Backbone, spec: ModelSpec) -> Tensor:
     """Each label's mean direction over the prompts and its other wordings, [K, D]."""
     wordings = [spec.wordings(label) for label in spec.labels]
-    phrases = _phrase_features(
+    phrases = phrase_features(
         backbone, [phrase for own in wordings for phrase in own], spec.prompts
     )
     return normalize(
@@ -26,19 +25,10 @@ def label_features(backbone: Backbone, spec: ModelSpec) -> Tensor:
     )
 
 
-def background_features(backbone: Backbone, spec: ModelSpec) -> Tensor:
-    """The directions [N, D] of the background vocabulary, less what the labels cover."""
-    prompts = spec.prompts[:1]  # One is enough here, and keeps a first start short.
-    nothing, things = _phrase_features(backbone, NOTHING + THINGS, prompts).split(
-        [len(NOTHING), len(THINGS)]
-    )
-    labels = _phrase_features(
-        backbone, [p for label in spec.labels for p in spec.wordings(label)], prompts
-    )
-    return torch.cat([nothing, things[(things @ labels.T).amax(1) < _SAME_MEANING]])
-
-
-def _phrase_features(backbone: Backbone, phrases: Sequence[str], prompts: Sequence[str]) -> Tensor:
-    texts = [prompt.replace("{}", as_words(phrase)) for phrase in phrases for prompt in prompts]
-    features = backbone.encode_texts(texts)
+def phrase_features(backbone: Backbone, phrases: Sequence[str], prompts: Sequence[str]) -> Tensor:
+    features = backbone.encode_texts(texts_of(phrases, prompts))
     return normalize(features.view(len(phrases), len(prompts), -1).mean(1), dim=-1)
+
+
+def texts_of(phrases: Sequence[str], prompts: Sequence[str]) -> list[str]:
+    return [prompt.replace("{}", as_words(phrase)) for phrase in phrases for prompt in prompts]

@@ -1,44 +1,109 @@
-"""What the text alone says of features."""
+"""What the text alone says of features, and whether any label is right."""
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from eventclip_ros.decision.calibration import Floats, zero_shot_confidences
-from eventclip_ros.frames.view import Planes, content_of
+from eventclip_ros.decision.calibration import (
+    Floats,
+    Match,
+    exhaustive_confidences,
+    zero_shot_confidences,
+)
 from eventclip_ros.models.backbone.backbone import Backbone
-from eventclip_ros.models.feature_cache import cached_features
 from eventclip_ros.models.features import Features
 from eventclip_ros.models.heads.head import Head, direction_of
-from eventclip_ros.models.heads.text import background_features, label_features
+from eventclip_ros.models.heads.text import SAME_MEANING, label_features, phrase_features, texts_of
+from eventclip_ros.spec.background import NOTHING, THINGS
 from eventclip_ros.spec.model import ModelSpec
+
+_BACKGROUND = NOTHING + THINGS
+# A label that the references show as well as this, against the background, names any blob.
+_REFERENCE_QUANTILE, _REFERENCE_MARGIN = 0.97, -2.8
+_NEAREST_REFERENCES, _USUAL_COSINE = 5, 0.85
 
 
 class ZeroShot(Head):
-    """The untrained head, with the background vocabulary that tells whether any label is right."""
+    """The untrained head. The best label must beat the background names that no label covers.
+
+    It serves the paper's presets, photographs, and folders of formats 1 and 2.
+    """
 
     def __init__(
-        self, backbone: Backbone, spec: ModelSpec, references: Sequence[Planes] = ()
+        self, backbone: Backbone, spec: ModelSpec, references: Sequence[Tensor] = ()
     ) -> None:
-        """Some labels match every vague frame. Fixed `references` tell which, whatever is seen."""
+        """The groups of embeddings in `references` tell which labels match every vague frame."""
+        self._spec, prompts = spec, self._background_prompts(spec)
+        wordings = [phrase for label in spec.labels for phrase in spec.wordings(label)]
+        # All at once, since the text tower takes seconds to load.
+        backbone.encode_texts(texts_of(wordings, spec.prompts) + texts_of(_BACKGROUND, prompts))
         super().__init__(label_features(backbone, spec), backbone.logit_scale, spec)
         self.eval().requires_grad_(False)
-        self._calibration, self._background = spec.calibration, background_features(backbone, spec)
-        if references:
-            features = cached_features(
-                f"frames {backbone.identity}",
-                references,
-                content_of,
-                lambda new: (backbone.encode_frames(frame[None]) for frame in new),
-            )
-            self.bias = spec.bias_weight * self(Features.stack(features)[:, None]).mean(0)
+        self._references = [normalize(group, dim=-1) for group in references]
+        self._background = phrase_features(backbone, _BACKGROUND, prompts)
+        self.bias = self._bias_of(self.text)
+        self._prepare(phrase_features(backbone, wordings, prompts))
 
-    def evidence(self, features: Features) -> tuple[Tensor, Tensor, Tensor]:
-        """For objects [B, T]: logits [B, K], the best scaled cosine and the background's [B]."""
+    def confidences(self, features: Features, muted: Sequence[int] = ()) -> Floats:
+        """[B, K], of which the `muted` labels get none. What they lack of 1 is "none of these"."""
+        logits = self(features)
+        logits[:, list(muted)] = -1e4
+        return zero_shot_confidences(logits, self.match(features, logits), self._spec.calibration)
+
+    def match(self, features: Features, logits: Tensor) -> Match:
         direction = self.logit_scale * direction_of(features.embedding)
-        background = (direction @ self._background.T).logsumexp(-1)
-        return self(features), (direction @ self.text.T).amax(-1), background
+        cosines = (direction @ self.text.T).masked_fill(logits <= -1e4, -1e4)
+        return Match(cosines.amax(-1), (direction @ self._background.T).logsumexp(-1))
 
-    def confidences(self, features: Features) -> Floats:
-        """[B, K]. What they lack of 1 is the chance that no label is right."""
-        return zero_shot_confidences(*self.evidence(features), self._calibration)
+    @staticmethod
+    def _background_prompts(spec: ModelSpec) -> Sequence[str]:
+        return spec.prompts[:1]
+
+    def _prepare(self, wordings: Tensor) -> None:
+        apart = (self._background @ wordings.T).amax(1) < SAME_MEANING
+        apart[: len(NOTHING)] = True
+        self._background = self._background[apart]
+
+    def _bias_of(self, text: Tensor) -> Tensor:
+        if not self._references:
+            return torch.zeros(len(text))
+        mean = torch.stack([group.mean(0) for group in self._references]).mean(0)
+        return self._spec.bias_weight * self.logit_scale * text @ mean
+
+
+class FixedBackground(ZeroShot):
+    """Judges the best label against a background that no other label changes."""
+
+    def confidences(self, features: Features, muted: Sequence[int] = ()) -> Floats:
+        if (catch_all := self._spec.catch_all) is None or catch_all in muted:
+            return super().confidences(features, muted)
+        logits = self(features)
+        logits[:, list(muted)] = -1e4
+        background = self._background_logits(features).logsumexp(-1)
+        return exhaustive_confidences(logits, catch_all, background, self._spec.calibration)
+
+    def match(self, features: Features, logits: Tensor) -> Match:
+        best, which = logits.max(-1)
+        others = self._background_logits(features).masked_fill(self._covered[which], -torch.inf)
+        cosines = direction_of(features.embedding) @ torch.cat(self._references).T
+        vagueness = cosines.topk(_NEAREST_REFERENCES).values.mean(-1) - _USUAL_COSINE
+        return Match(best, others.logsumexp(-1), vagueness, features.embedding.shape[1])
+
+    @staticmethod
+    def _background_prompts(spec: ModelSpec) -> Sequence[str]:
+        return spec.prompts
+
+    def _prepare(self, wordings: Tensor) -> None:
+        own = wordings.split([len(self._spec.wordings(label)) for label in self._spec.labels])
+        self._covered = torch.stack([(x @ self._background.T).amax(0) > SAME_MEANING for x in own])
+        self._background_bias = self._bias_of(self._background)
+        references = Features.of(torch.cat(self._references))[:, None]
+        odds = self._background_logits(references).double().exp() @ (~self._covered).double().T
+        margins = self(references) - odds.log().float()
+        self.bias += (margins.quantile(_REFERENCE_QUANTILE, dim=0) - _REFERENCE_MARGIN).clamp(min=0)
+
+    def _background_logits(self, features: Features) -> Tensor:
+        mean = normalize(features.embedding, dim=-1).mean(1)
+        return self.logit_scale * mean @ self._background.T - self._background_bias

@@ -62,13 +62,11 @@ def plan_nodes(arguments: LaunchArguments, scratch: Path) -> list[NodePlan]:
             argument.name for argument in fields(arguments) if name in argument.metadata["nodes"]
         )
         values = {key: value for key in own if (value := getattr(arguments, key))}
-        if name == "recognizer":
-            values["changes_file"] = str(scratch / "changes.json")
-        files = list(users_files)
-        if values:
-            files.append(scratch / f"{name}.yaml")
-            # JSON is YAML with all text quoted, so that a label such as `on` or `7` stays text.
-            section = {f"{namespace.rstrip('/')}/{name}": {"ros__parameters": values}}
-            files[-1].write_text(json.dumps(section, ensure_ascii=False), encoding="utf-8")
-        plans.append(NodePlan(name, namespace, files))
+        values["changes_file"] = str(scratch / f"{name}-changes.json")
+        # JSON is YAML with all text quoted, so that a label such as `on` or `7` stays text.
+        section = {f"{namespace.rstrip('/')}/{name}": {"ros__parameters": values}}
+        (file := scratch / f"{name}.yaml").write_text(
+            json.dumps(section, ensure_ascii=False), encoding="utf-8"
+        )
+        plans.append(NodePlan(name, namespace, [*users_files, file]))
     return plans

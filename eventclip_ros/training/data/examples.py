@@ -30,9 +30,12 @@ class Examples(NamedTuple):
     """[N, V]"""
     targets: Tensor
     """[N]"""
+    takes: Tensor | None = None
+    """[N], as `takes_of` gives them. None if each recording is apart from the others."""
 
     def subset(self, which: Tensor) -> "Examples":
-        return Examples(self.features[which], self.windows[which], self.targets[which])
+        takes = None if self.takes is None else self.takes[which]
+        return Examples(self.features[which], self.windows[which], self.targets[which], takes)
 
     @classmethod
     def of(cls, encoded: Sequence[Sequence[Features]], targets: Tensor) -> "Examples":
@@ -69,6 +72,13 @@ def targets_of(samples: Sequence[Sample], model: Model) -> Tensor:
     return torch.tensor([target_of[sample.label] for sample in samples])
 
 
+def takes_of(samples: Sequence[Sample]) -> Tensor:
+    """The same number for the parts of one take. Any other recording has its own."""
+    numbers: dict[object, int] = {}
+    takes = [numbers.setdefault(s.take or (s.path, s.span_us), len(numbers)) for s in samples]
+    return torch.tensor(takes, dtype=torch.long)
+
+
 def cut_of(sample: Sample, model: Model, options: ReadOptions | None) -> Cut:
     return cut_sample(sample.open(options), model.spec.framing)
 
@@ -97,7 +107,8 @@ def load_examples(
         cuts += [faint(cut, random)] if views else []
         return [model.features(own.views(framing), cache=True) for own in cuts]
 
-    return Examples.of(run.each("Encoding", samples, encode), targets_of(samples, model))
+    examples = Examples.of(run.each("Encoding", samples, encode), targets_of(samples, model))
+    return examples._replace(takes=takes_of(samples))
 
 
 def seed_of(views: Sequence[View]) -> int:

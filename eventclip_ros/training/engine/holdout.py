@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
+from eventclip_ros.training.data.examples import takes_of
 from eventclip_ros.training.engine.job import Job
 from eventclip_ros.training.engine.loop import batches, optimise
 from eventclip_ros.training.engine.validation import deal
@@ -28,7 +29,7 @@ class Schedule(NamedTuple):
 
 def split_rows(job: Job, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The rows to learn from first, and those held out: none if no label has two recordings."""
-    folds = deal(job.run, targets, _HELD_ONE_IN)
+    folds = deal(job.run, targets, _HELD_ONE_IN, takes_of(job.samples))
     held = (folds == folds.max()) & (folds >= 0)
     return torch.where(~held)[0], torch.where(held)[0]
 

@@ -22,6 +22,8 @@ class Job(NamedTuple):
     run: Run = Run()
     origins: Mapping[Sample, tuple[str, float, float]] = {}
     """Where samples without a label come from: a name, and a start and an end in seconds."""
+    negatives: Sequence[Sample] = ()
+    """Of none of the labels."""
 
 
 class Trained(NamedTuple):

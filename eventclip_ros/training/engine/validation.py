@@ -22,6 +22,7 @@ _FEW_RECORDINGS = 60
 _DOUBTFUL_RECORDINGS = 0.5
 _TEMPERATURES = 2 ** (np.arange(-4, 25) / 4)
 _LONE_SHARE = 0.85
+_TAKE_MARGIN = 8.0  # Logits.
 _KNOWN_SHARE = 0.95
 
 
@@ -62,7 +63,7 @@ def hold_out(model: Model, heads: Sequence[Head], examples: Examples) -> HeldOut
 def cross_validate(
     run: Run, model: Model, start: Head, examples: Examples, fitting: Fitting, epochs: int | None
 ) -> Choice:
-    folds, results = deal(run, examples.targets, _FOLDS), []
+    folds, results = deal(run, examples.targets, _FOLDS, examples.takes), []
     for fold in folds[folds >= 0].unique():
         head = fitting.fit(run, f"Fold {fold + 1}", start, examples.subset(folds != fold), epochs)
         heads = [weakened(head, start, strength) for strength in fitting.strengths]
@@ -115,14 +116,19 @@ def choose(
 def strong_enough(
     head: Head, start: Head, examples: Examples, fitting: Fitting, least: float
 ) -> float:
-    """Raise a strength until labels with one recording, which no fold could test, fit that one.
+    """Raise a strength until labels with one take, which no fold could test, fit that one.
 
-    This matters where their names say nothing of their looks.
+    This matters where their names say nothing of their looks. A take of several recordings must be
+    fitted with room to spare, for the views that it lacks.
     """
-    lone = examples.subset(examples.targets.bincount()[examples.targets] == 1)
+    lone = examples.subset(deal(Run(), examples.targets, _FOLDS, examples.takes) < 0)
+    needed = torch.where(lone.targets.bincount()[lone.targets] > 1, _TAKE_MARGIN, 0.0)
     for strength in (least, *(s for s in fitting.strengths if s > least)):
-        blend = weakened(head, start, strength)
-        hits = sum(int((blend(x).argmax(1) == lone.targets[i]).sum()) for i, x in lone.batches())
+        blend, hits = weakened(head, start, strength), 0
+        for rows, features in lone.batches():
+            logits, own = blend(features), lone.targets[rows, None]
+            rivals = logits.scatter(1, own, -torch.inf).amax(1)
+            hits += int((logits.gather(1, own)[:, 0] - rivals > needed[rows]).sum())
         if hits >= _LONE_SHARE * len(lone.targets):
             break
     return strength
@@ -140,14 +146,21 @@ def _as_good_as_the_best(losses: Tensor, has_prior: bool) -> list[int]:
     return torch.where(excess.mean(1) <= error)[0].tolist()
 
 
-def deal(run: Run, targets: Tensor, count: int) -> Tensor:
-    """A fold for each recording, even within each label. -1 for a label's only one."""
-    folds = torch.full_like(targets, -1)
+def deal(run: Run, targets: Tensor, count: int, takes: Tensor | None = None) -> Tensor:
+    """A fold for each recording, even within each label, and the same for all of one take.
+
+    -1 for a label's only take.
+    """
+    folds, takes = (
+        torch.full_like(targets, -1),
+        torch.arange(len(targets)) if takes is None else takes,
+    )
     with run.seeded("folds"):
         for target in targets.unique():
             (own,) = torch.where(targets == target)
-            if len(own) > 1:
-                folds[own[torch.randperm(len(own))]] = (torch.arange(len(own)) + target) % count
+            apart, which = takes[own].unique(return_inverse=True)
+            if len(apart) > 1:
+                folds[own] = ((torch.randperm(len(apart)).argsort() + target) % count)[which]
     return folds
 
 

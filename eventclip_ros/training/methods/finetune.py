@@ -26,7 +26,7 @@ _LORA_RATE = 1e-3
 
 
 def finetune(job: Job) -> Trained:
-    base, samples, settings, options, run, _ = job
+    base, samples, settings, options, run, *_ = job
     targets = targets_of(samples, base)
     spec = HeadSpec(method="finetune", labels=int(targets.max()) + 1)
     with run.seeded("start"):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
-from eventclip_ros.models.backbone.open_clip_model import map_open_clip
+from eventclip_ros.models.backbone.open_clip_model import map_open_clip, without_padding
 from eventclip_ros.models.backbone.tokenizer import tokenize
 from eventclip_ros.spec.labels import as_words
 
@@ -26,11 +26,7 @@ class TextPrompts(nn.Module):
         clip = map_open_clip(folder).requires_grad_(False)
         clip.visual = None
         tower = getattr(clip, "text", clip)
-        if getattr(tower, "attn_mask", None) is not None:  # It reads causally: padding is idle.
-            tokens = tokens[:, : int(tokens.count_nonzero(1).max())]
-            length = tokens.shape[1]
-            tower.positional_embedding.data = tower.positional_embedding.data[:length]
-            tower.attn_mask = tower.attn_mask[:length, :length]
+        tokens = without_padding(clip, tokens)
         tower.token_embedding.register_forward_hook(self._add_context)
         self._frozen, self._tokens = (clip,), tokens  # A tuple keeps it out of checkpoints.
         self.context = nn.Parameter(torch.zeros(_CONTEXT, tower.token_embedding.weight.shape[1]))
