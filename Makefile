@@ -5,10 +5,10 @@ demo: setup
 	@source tools/env.sh && eventclip demo
 
 test: setup
-	@source tools/env.sh && python -m pytest $(ARGS)
+	@source tools/env.sh && python -m pytest -n 2 --dist loadfile $(ARGS)
 
 test-quick: setup
-	@source tools/env.sh && python -m pytest -m "not slow" $(ARGS)
+	@source tools/env.sh && python -m pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
 wheels: setup
 	@source tools/env.sh && python tools/check_wheels.py

@@ -1,7 +1,7 @@
 """Fit a preset's calibration to labelled sets, and print it.
 
     python benchmarks/calibrate.py objects/train mixture ncars/train turntable/train \\
-        --weights 1 1 1 6 --shots 5 3 300 1
+        --weights 3 1 1 6 --shots 5 3 300 1
 
 Each set is scored against random vocabularies of 3, 12 and 50 of all the sets' labels, which lack a
 quarter of its own. A recording of several seconds counts at each tick of a stream.
@@ -91,7 +91,8 @@ def episode(
         logits = zero_shot(features := Features.stack([features for _, features in group]))
         match = zero_shot.match(features, logits)
         parts.append([logits.numpy(), *(np.broadcast_to(x, len(logits)) for x in match)])
-    all_logits, *matches = map(np.concatenate, zip(*parts, strict=True))
+    # In float32, the small steps of the optimiser would change nothing.
+    all_logits, *matches = (np.concatenate(own, dtype=float) for own in zip(*parts, strict=True))
     targets = np.array([labels.index(label) if label in labels else -1 for label, _ in seen])
     return Episode(all_logits, Match(*matches), targets)
 

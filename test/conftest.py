@@ -12,10 +12,13 @@ os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 # Kernels are compiled with bounds checks, and kept apart from the unchecked ones that users run.
-_scratch = tempfile.TemporaryDirectory(prefix="eventclip-tests-")
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache/numba")
-os.environ["EVENTCLIP_CACHE"] = f"{_scratch.name}/cache"
+if "PYTEST_XDIST_WORKER" in os.environ:  # The workers share the cache, and have a core each.
+    os.environ["OMP_NUM_THREADS"] = "1"
+else:
+    _scratch = tempfile.TemporaryDirectory(prefix="eventclip-tests-")
+    os.environ["EVENTCLIP_CACHE"] = f"{_scratch.name}/cache"
 
 settings.register_profile(
     "seeded",

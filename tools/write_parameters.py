@@ -18,11 +18,12 @@ INTRODUCTION = """# Parameters
 
 Put parameters in a copy of [config/params.yaml](../config/params.yaml), and pass it as
 `params_file`. A launch argument that is given overrides the file. A bad value is refused by name,
-and ends the launch.
-
-The recognizer's `labels` and `model` can be set while it runs. The call returns once the change is
-in effect, the old model works until then, and the change survives a respawn. A change that fails is
-refused with its reason. All other parameters are read-only.
+and ends the launch. As in ROS, a section must name its node in full, as `/eventclip/windower` or
+`/**/windower` do. An unknown key or node gets a warning.
+`labels`, `model`, `synonyms`, `roi`, `enter_confidence`, `exit_ratio` and `hold_s` can be set while
+their node runs. The call returns once the change is in effect, the old model works until then, and
+the change survives a respawn. A change that fails is refused with its reason. All other parameters
+are read-only.
 
 ```bash
 ros2 param set /eventclip/recognizer labels "cat,mug,human face"

@@ -3,9 +3,10 @@
 import logging
 import signal
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from eventclip_ros import __version__
 from eventclip_ros.cli import (
@@ -25,6 +26,13 @@ from eventclip_ros.cli import (
 )
 from eventclip_ros.cli.groups import with_groups
 from eventclip_ros.support.errors import REFUSED, EventClipError, explain_missing
+
+
+class _Command(TyperCommand):
+    def get_help(self, *args: Any) -> str:  # type: ignore[override]
+        """typer has no setting for the type that it shows beside an argument."""
+        return super().get_help(*args).replace("<list[Path]>", "<path>")
+
 
 app = typer.Typer(
     help="Name what an event camera sees.",
@@ -51,7 +59,7 @@ for module in (
 ):
     name = module.__name__.rpartition(".")[2]
     # The backspace keeps the example on one line.
-    app.command(name, epilog=f"\b\nExample:\n  eventclip {name} {module.EXAMPLE}")(
+    app.command(name, cls=_Command, epilog=f"\b\nExample:\n  eventclip {name} {module.EXAMPLE}")(
         with_groups(getattr(module, name))
     )
 

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from eventclip_ros.decision.scores import Scores
@@ -80,7 +79,7 @@ class Chain:
         if last := self._last:
             end_us = last.end_us + round(1e6 / self._settings.windower.rate_hz) + JITTER_US
             yield from self.push(
-                replace(last, events=Events.empty(), end_us=end_us, restarted=False)
+                Chunk(Events.empty(), last.sensor, last.end_us, end_us, last.end_ns)
             )
 
     def _silence(self, start_ns: int, end_ns: int) -> Iterator[Step]:

@@ -35,9 +35,9 @@ RGB_CALIBRATIONS = {
 _ON_EVIDENCE: dict[str, Any] = {
     "fixed_background": True,
     "doubt": 0.7,
-    "sharpness": 4.3,
-    "threshold": 0.85,
-    "exhaustive_threshold": 0.81,
+    "sharpness": 3.5,
+    "threshold": 0.8,
+    "exhaustive_threshold": 0.77,
 }
 PRESETS = {
     "default": ModelSpec(
@@ -47,11 +47,11 @@ PRESETS = {
         bias_weight=0.6,
         certain=0.97,
         calibration=Calibration(
-            temperature=0.714,
-            background_weight=1.18,
-            slope=1.11,
-            offset=-5.4,
-            vagueness_weight=15.5,
+            temperature=0.507,
+            background_weight=0.73,
+            slope=1.239,
+            offset=1.841,
+            vagueness_weight=37.989,
             familiar=0.926,
             **_ON_EVIDENCE,
         ),
@@ -61,11 +61,11 @@ PRESETS = {
         framing=Framing(fill=1, max_age_s=1.5),
         certain=0.97,
         calibration=Calibration(
-            temperature=0.9,
-            background_weight=1.0,
-            slope=1.0,
-            offset=-3.0,
-            vagueness_weight=10.0,
+            temperature=0.879,
+            background_weight=0.86,
+            slope=0.871,
+            offset=0.78,
+            vagueness_weight=23.885,
             familiar=0.936,
             **_ON_EVIDENCE,
         ),

@@ -27,6 +27,7 @@ def test_info_says_which_sensor_it_assumed(face):
 
 
 @pytest.mark.parametrize("model", ["default", "fast", "paper"])
+@pytest.mark.slow
 def test_classify_names_the_real_face(face, model):
     answer = eventclip_json("classify", face, "--labels", FIVE_LABELS, "--model", model)
     assert answer["label"] == "human face"
@@ -55,12 +56,14 @@ def test_a_missing_extra_is_answered_with_its_install_line(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_demo_recognises_what_it_shows():
     scenes = eventclip_json("demo")["scenes"]
     assert len(scenes) >= 5
     assert sum(scene["shown"] != scene["recognized"] for scene in scenes) <= 1
 
 
+@pytest.mark.slow
 def test_bench_gives_each_figure_beside_its_baseline():
     figures = eventclip_json("bench", "--only", "frames")["figures"]
     assert any("70,000 events, 640x480" in figure["name"] for figure in figures)
@@ -73,6 +76,7 @@ def test_a_ratio_is_above_one_where_the_figure_is_better_than_its_baseline():
     assert Figure("a time", 2, "ms", 10).ratio == Figure("a rate", 10, "Mev/s", 2).ratio == 5
 
 
+@pytest.mark.slow
 def test_the_decoding_benchmark_takes_real_recordings(data):
     files = (f"--recording={data / 'recordings' / name}" for name in ("evt3_vga", "evt3_hd.raw"))
     figures = eventclip_json("bench", "--only", "decoding", *files)["figures"]
@@ -97,20 +101,32 @@ def test_info_describes_a_model_folder(trained):
     assert (facts["method"], facts["trained_labels"]) == ("discriminant", ["bar", "post", "ring"])
 
 
+@pytest.mark.slow
 def test_classify_takes_folders_and_goes_on_after_an_unreadable_file(trained, shapes, tmp_path):
     (tmp_path / "empty.bin").touch()
     result = eventclip("classify", tmp_path, shapes / "test", "--model", trained, "--json")
     broken, *others = json.loads(result.stdout)["results"]
     assert (result.returncode, len(others)) == (2, 9)
     assert "no events" in broken["error"]
-    assert all(Path(own["recording"]).parent.name == own["label"] for own in others)
+    assert all(Path(own["recording"]).parent.name == next(iter(own["scores"])) for own in others)
 
 
+@pytest.mark.slow
 def test_classify_takes_a_part_of_a_recording(trained, tmp_path):
     parts = [shape_events(14_000, kind, 0.6, start_us=kind * 10**6) for kind in range(3)]
     file = write_atis(tmp_path / "a.bin", Events.join(parts))
     answer = eventclip_json(
-        "classify", file, "--model", trained, "--start", 1, "--end", 1.9, "--timeline"
+        "classify",
+        file,
+        "--model",
+        trained,
+        "--start",
+        1,
+        "--end",
+        1.9,
+        "--timeline",
+        "--threshold",
+        0.3,
     )
-    assert answer["label"] == "bar"
+    assert (answer["label"], answer["threshold"], answer["reason"]) == ("bar", 0.3, None)
     assert all(1 <= span["start_s"] < 2 for span in answer["timeline"])

@@ -55,6 +55,7 @@ def evaluated(folder, tiny_backbone, tmp_path_factory):
     return json.loads(result.stdout), result.stderr, out
 
 
+@pytest.mark.slow
 def test_an_unreadable_file_is_named_and_counted(evaluated):
     summary, log, out = evaluated
     assert (summary["samples"], summary["unreadable"]) == (9, 1)
@@ -63,12 +64,13 @@ def test_an_unreadable_file_is_named_and_counted(evaluated):
     )
 
 
+@pytest.mark.slow
 def test_labels_stay_text_in_the_page_its_plots_and_the_csv(evaluated):
     page = (evaluated[2] / "r.html").read_text()
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
-    confusion = base64.b64decode(re.search(r'svg\+xml;base64,([^"]*)', page)[1])
+    confusion = base64.b64decode(re.search(r'base64,([^"]*)" alt="Confusion', page)[1])
     assert set(AWKWARD) <= set(ET.fromstring(confusion).itertext())
     with (evaluated[2] / "r.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -76,6 +78,7 @@ def test_labels_stay_text_in_the_page_its_plots_and_the_csv(evaluated):
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
 
 
+@pytest.mark.slow
 def test_torchrun_gives_the_same_result(evaluated, folder, tiny_backbone, tmp_path):
     torchrun = [
         sys.executable,
@@ -141,6 +144,7 @@ def test_a_bag_needs_annotations_and_outputs_never_replace_inputs(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_simulated_bag_is_recognised_on_its_timeline_with_real_weights(tmp_path):
     (tmp_path / "in").mkdir()
     for label, name in (("cat", "chelsea.png"), ("motorcycle", "motorcycle_left.png")):
@@ -184,6 +188,7 @@ def test_a_simulated_bag_is_recognised_on_its_timeline_with_real_weights(tmp_pat
     assert eventclip_json("info", again["bag"])["events"] > 10_000
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_tells_real_cars_from_background(data, tmp_path):
     for label in ("background", "car"):
         (tmp_path / label).mkdir()

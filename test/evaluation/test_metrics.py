@@ -2,8 +2,8 @@ import pytest
 
 from eventclip_ros.datasets.annotations import Interval
 from eventclip_ros.evaluation.metrics import summarise, wilson_interval
-from eventclip_ros.evaluation.results import Outcome, Results, Timeline
-from eventclip_ros.evaluation.stream_metrics import stream_metrics
+from eventclip_ros.evaluation.results import Moment, Outcome, Results, Timeline
+from eventclip_ros.evaluation.stream_metrics import at_threshold, stream_metrics, time_shares
 from eventclip_ros.pipeline.replay import Span
 
 
@@ -53,3 +53,29 @@ def test_delay_false_triggers_and_flicker():
     assert (metrics["detected"], metrics["missed"], metrics["detection_delay_s"]) == (2, 1, 1.0)
     assert metrics["false_triggers_per_hour"] == 4
     assert metrics["flicker_per_minute"] == pytest.approx(2 / (21 / 60))
+    assert (metrics["overstays"], metrics["worst_overstay_s"]) == (0, pytest.approx(0.4))
+
+
+def test_time_is_shared_out_among_right_wrong_and_no_label():
+    truth = [Interval(0, 10, "cat"), Interval(8, 12, "dog"), Interval(14, 99, "emu")]
+    said = [
+        Span(0, 2, "", ""),
+        Span(2, 13, "", "cat"),
+        Span(13, 16, "", "dog"),
+        Span(16, 22, "", ""),
+    ]
+    metrics = stream_metrics(Timeline(truth, said, 22, 10), ("cat", "dog"))
+    assert (metrics["time_right"], metrics["time_wrong"]) == pytest.approx((8 / 20, 4 / 20))
+    assert (metrics["overstays"], metrics["worst_overstay_s"]) == (1, 3)
+
+
+def test_the_sweep_says_what_another_threshold_would_have():
+    moments = [
+        Moment(t, "cat", confidence, True) for t, confidence in enumerate([0.6, 0.6, 0.9, 0.9, 0.9])
+    ]
+    timeline = Timeline([Interval(0, 4, "cat")], [], 4, 1, moments)
+    assert [time_shares(timeline, at_threshold(timeline, t))[0] for t in (0.5, 0.8, 0.95)] == [
+        0.75,
+        0.25,
+        0,
+    ]

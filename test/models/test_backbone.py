@@ -30,6 +30,7 @@ def cosine(a, b):
         ("ViT-B-32/openai", "ViT-B-32-quickgelu/openai"),
     ],
 )
+@pytest.mark.slow
 def test_real_weights_give_open_clips_own_features(name, reference):
     clip, _, preprocess = open_clip.create_model_and_transforms(*reference.split("/"))
     exact = Backbone(backbone_folder(name), Runtime.choose("cpu", "fp32"))

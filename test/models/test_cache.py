@@ -20,7 +20,7 @@ from eventclip_ros.spec.presets import PRESETS
 from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.support import cache
 from eventclip_ros.support.atomic import locked
-from support.commands import eventclip, refusal
+from support.commands import eventclip
 from support.files import cut_short
 
 VIEW = View.whole("frame", np.random.default_rng(0).integers(256, size=(1, 64, 64), dtype=np.uint8))
@@ -82,8 +82,11 @@ def test_a_full_disk_stops_pack_with_a_message_but_not_classify(trained, shapes,
     )
     assert result.stdout.startswith("ring")
     assert result.stderr.count("The cache") == 1
-    message = refusal("pack", "--model", trained, "--out", tmp_path / "out", preexec_fn=nearly_full)
-    assert f"{tmp_path / 'out'} cannot be written" in message
+    result = eventclip(
+        "pack", "--model", trained, "--out", tmp_path / "out", preexec_fn=nearly_full
+    )
+    assert (result.returncode, "Traceback" in result.stderr) == (2, False)
+    assert f"{tmp_path / 'out'} cannot be written" in result.stderr
     assert list(tmp_path.iterdir()) == [folder]
 
 

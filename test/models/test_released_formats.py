@@ -24,7 +24,15 @@ SCORES, LARGE = (
 )
 
 
-def test_a_folder_of_format_1_gives_the_scores_of_its_release_also_once_saved_again(data, tmp_path):
+def assert_as_before_or_more_cautious(ranking, scores):
+    """The rule on other objects may lower all of an answer's confidences by one factor."""
+    factor = sum(dict(ranking).values()) / sum(scores.values())
+    assert factor < 1.005
+    assert {label: score / factor for label, score in ranking} == pytest.approx(scores, abs=5e-3)
+
+
+@pytest.mark.slow
+def test_a_folder_of_format_1_ranks_as_its_release_did_also_once_saved_again(data, tmp_path):
     """The folder and the scores were written by release 0.1.0."""
     settings = RecognizerSettings(model=str(FORMAT_1 / "model"), precision="fp32")
     save_model(first := load_model(settings), tmp_path / "again")
@@ -32,7 +40,7 @@ def test_a_folder_of_format_1_gives_the_scores_of_its_release_also_once_saved_ag
     for name, scores in json.loads((FORMAT_1 / "scores.json").read_text()).items():
         for model in (first, again):
             ranking = classify_recording(open_recording(data / "recordings" / name), model).ranking
-            assert dict(ranking) == pytest.approx(scores, abs=5e-3)
+            assert_as_before_or_more_cautious(ranking, scores)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +49,7 @@ def fixed_backbone(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", SCORES)
-def test_so_does_one_of_format_2(method, fixed_backbone, tmp_path):
+def test_so_does_one_of_format_2(method, fixed_backbone, tmp_path, caplog):
     """Written by release 0.2.0. Their reconstruction is the same file as format 1's."""
     folder = shutil.copytree(FORMAT_2 / method, tmp_path / "model")
     shutil.copy(FORMAT_1 / "model/reconstruction.safetensors", folder)
@@ -54,10 +62,11 @@ def test_so_does_one_of_format_2(method, fixed_backbone, tmp_path):
     settings = RecognizerSettings(model=str(folder), precision="fp32")
     for _ in range(2):
         model = load_model(settings)
-        assert dict(classify_recording(recording, model).ranking) == pytest.approx(
-            SCORES[method], abs=5e-3
+        assert_as_before_or_more_cautious(
+            classify_recording(recording, model).ranking, SCORES[method]
         )
         save_model(model, folder)
+    assert ("eventclip train SET" in caplog.text) == (method != "eventbind")
 
 
 @pytest.mark.parametrize("method", LARGE)

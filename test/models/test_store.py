@@ -26,6 +26,7 @@ def copy(trained, tmp_path):
 
 
 @pytest.mark.parametrize("preset", ["default", "fast"])
+@pytest.mark.slow
 def test_a_packed_model_gives_the_same_answer_with_no_network_and_no_cache(
     preset, face, tmp_path, no_network
 ):
@@ -41,6 +42,7 @@ def test_a_packed_model_gives_the_same_answer_with_no_network_and_no_cache(
     shutil.rmtree(moved)
 
 
+@pytest.mark.slow
 def test_a_preset_with_no_network_soon_names_the_remedy(face, no_network):
     result = eventclip("classify", face, env=no_network, timeout=40)
     assert result.returncode == 2

@@ -89,6 +89,7 @@ def test_the_exported_encoder_gives_the_same_features(layered_backbone, tmp_path
     )
 
 
+@pytest.mark.slow
 def test_a_packed_model_starts_on_an_empty_cache_without_open_clip(
     layered_backbone, tmp_path, monkeypatch
 ):

@@ -22,6 +22,7 @@ from support.commands import eventclip
 from support.events import HD, SMALL, chunks_of, flicker, shape_events, words
 from support.robot import running
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 RING, BAR = (chunks_of(shape_events(7000, kind, 0.3), Sensor(120, 100)) for kind in (0, 1))
 

@@ -1,6 +1,7 @@
 import time
 
 import numpy as np
+import pytest
 
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.packets.packetizer import Packetizer
@@ -8,6 +9,8 @@ from support.commands import eventclip_json
 from support.events import SMALL, all_events, chunks_of, write_atis
 from support.gestures import sweep
 from support.robot import running
+
+pytestmark = pytest.mark.slow
 
 
 def test_real_nodes_name_a_gesture_by_the_clips_of_its_end_and_learn_another(

@@ -11,6 +11,7 @@ from support.commands import eventclip
 from support.models import FIVE_LABELS
 from support.robot import START_S, started
 
+pytestmark = pytest.mark.slow
 # The checkout's own launch/ folder imports as `launch`, so that name proves nothing.
 pytest.importorskip("launch_ros", reason="needs a ROS 2 install with launch_ros and ros2 launch")
 

@@ -5,14 +5,17 @@ import time
 import psutil
 import pytest
 from rcl_interfaces.srv import DescribeParameters
+from sensor_msgs.msg import CompressedImage
 
 from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.events.packets.packet import Packet
+from eventclip_ros.nodes.common.messages import window_of
 from eventclip_ros.spec.sensor import Sensor
 from support.commands import refusal
 from support.events import SMALL, chunks_of, shape_events
 from support.robot import running
 
+pytestmark = pytest.mark.slow
 ANY_LABEL = {"enter_confidence": 1e-30}
 SCENE = chunks_of(shape_events(20_000, seconds=0.5), SMALL)
 STILL = [Chunk(Events.empty(), SMALL, 0, 100_000, 0)]
@@ -108,3 +111,20 @@ def test_a_bad_parameter_ends_the_run_with_its_name(tmp_path):
 def test_bad_arguments_start_nothing():
     assert "device" in refusal("run", "--device", "gpu")
     assert "params_file" in refusal("run", "--params-file", "absent.yaml")
+
+
+def test_thresholds_synonyms_and_the_region_can_be_set_while_it_runs(robot):
+    windows = robot.collect(CompressedImage, "window")
+    with robot.watching(SCENE):
+        robot.until(lambda: robot.state == "recognized")
+        assert not robot.set("enter_confidence", 7.0, "label_publisher").successful
+        assert robot.set("enter_confidence", 1, "label_publisher").successful
+        robot.until(lambda: robot.state == "unknown")
+        assert robot.health("label_publisher")[2]["threshold"] == "1.00"
+        assert robot.set("enter_confidence", 1e-30, "label_publisher").successful
+        assert "does not lie within" in robot.set("roi", [60, 0, 40, 40], "windower").reason
+        assert robot.set("roi", [8, 0, 48, 48], "windower").successful
+        robot.until(lambda: windows and window_of(windows[-1]).view.sensor == (48, 48))
+        robot.label_info.clear()
+        assert robot.set("synonyms", ["on=lamp"]).successful
+        robot.until(lambda: robot.label_info and robot.state == "recognized")

@@ -9,6 +9,8 @@ from support.commands import eventclip
 from support.models import FIVE_LABELS
 from support.robot import running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def robot(face, tmp_path_factory):

@@ -17,6 +17,8 @@ from support.bags import ARRAY_TYPES, PACKET_TYPES
 from support.events import SMALL, chunks_of, random_events, rows
 from support.robot import running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def setup(tiny_backbone, tmp_path_factory):

@@ -20,6 +20,7 @@ from support.events import chunks_of, random_events, shape_events
 from support.pictures import ENCODINGS, ORANGE, image_fields
 from support.robot import running
 
+pytestmark = pytest.mark.slow
 SENSOR = Sensor(120, 100)
 
 

@@ -9,6 +9,8 @@ from support.commands import eventclip, eventclip_json, refusal
 from support.events import SMALL, random_events
 from support.robot import running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def robot(tmp_path_factory):

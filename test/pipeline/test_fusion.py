@@ -110,6 +110,7 @@ def fused():
     return load_model(RecognizerSettings(labels=FIVE_LABELS), fuses=True)
 
 
+@pytest.mark.slow
 def test_real_weights_follow_clear_rgb_and_ignore_a_black_frame(fused, data, face, tmp_path):
     chair = next((data / "caltech101/train/chair").iterdir())
     dark = darkened(np.asarray(open_picture(chair)), 0.01, 6, np.random.default_rng(0))
@@ -123,6 +124,7 @@ def test_real_weights_follow_clear_rgb_and_ignore_a_black_frame(fused, data, fac
     assert classify_recording(with_rgb(vague, chair), fused).label == "chair"
 
 
+@pytest.mark.slow
 def test_a_still_scene_is_named_from_a_bags_rgb_and_is_idle_once_that_stops(
     fused, data, face, tmp_path
 ):

@@ -108,3 +108,26 @@ def test_a_result_that_is_seconds_old_is_stale_and_a_fresh_one_recovers(delay_s,
 
     assert [step(delay_s) for _ in range(60)][-1] == said
     assert [step(0) for _ in range(3)][-1] == "cat"
+
+
+def test_hold_keeps_a_label_in_a_still_scene_but_not_past_a_silence_or_a_restart():
+    still = WindowerStatus(silent_s=0)
+    bench = Bench(hold_s=2).seeing_a_cat()
+    said = [bench.step(still) for _ in range(25)]
+    assert (said[18], said[21]) == ("cat", "idle")
+    assert Bench(hold_s=9).seeing_a_cat().step(still.changed(silent_s=1)) == "stale"
+    assert Bench(hold_s=9).seeing_a_cat().step(still.changed(epoch=1)) == "idle"
+
+
+@pytest.mark.parametrize(
+    ("confidences", "reason"),
+    [
+        ({"cat": 0.4, "dog": 0.0}, "cat has 40%, and needs 50%"),
+        ({"cat": 0.4, "dog": 0.3}, "cat and dog are too close"),
+        ({"cat": 0.01}, "no label fits"),
+        ({"cat": 0.9}, "not confirmed"),
+    ],
+)
+def test_unknown_has_a_reason(confidences, reason):
+    (bench := Bench()).step(**confidences)
+    assert reason in bench.labeler.decide(bench.now_s).reason

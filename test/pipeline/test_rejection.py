@@ -24,6 +24,7 @@ from support.events import (
 )
 from support.models import FIVE_LABELS
 
+pytestmark = pytest.mark.slow
 ATIS = Sensor(240, 180)
 
 
@@ -84,3 +85,7 @@ def test_noise_and_flicker_give_no_label(said, labels, junk, sensor):
 def test_nor_does_a_real_sensors_noise(said, data):
     noise = all_events(open_recording(data / "recordings/libcaer_rollover").chunks())
     assert said("cat,ball,box", noise, Sensor(640, 480)) == (None, set())
+
+
+def test_a_label_for_all_else_takes_what_the_others_do_not_name(said, events):
+    assert said("car,background", events, ATIS)[0] == "background"

@@ -78,7 +78,7 @@ def test_one_corrupt_time_far_ahead_does_not_stop_the_windows():
     assert len(late) >= 9
 
 
-def test_a_slight_motion_is_shown_in_turns_as_time_bins_and_as_a_relief():
+def test_a_brief_slight_motion_is_shown_in_turns_as_time_bins_and_as_a_relief():
     events = shape_events(9000)
     one_way = Events.of(events.x, events.y, events.x > 32, events.t_us)
-    assert [len(w.view.planes) for w in windows(chunks_of(one_way, SMALL))[:4]] == [8, 1, 8, 1]
+    assert [len(w.view.planes) for w in windows(chunks_of(one_way, SMALL))[:5]] == [8, 1, 8, 8, 8]

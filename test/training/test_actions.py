@@ -107,6 +107,7 @@ def test_an_action_model_refuses_labels_that_it_was_not_taught(action_model):
 
 
 @pytest.mark.parametrize("options", [{}, {"fusion": "concatenate", "layers": 2, "look": "stacked"}])
+@pytest.mark.slow
 def test_poker_saves_the_base_branch_alone(
     sweeps, layered_backbone, action_model, tmp_path, caplog, options
 ):

@@ -65,6 +65,7 @@ def test_a_server_that_keeps_refusing_is_named():
         vlm.server_vlm(url, "m", 5)(Image.new("L", (2, 2)), "?")
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_empty_replies_and_keeps_edits(sweeps, tmp_path):
     file = tmp_path / "d.jsonl"
     with server("", " ") as (url, requests):
@@ -104,6 +105,7 @@ def test_a_description_is_cut_to_whole_sentences_that_the_text_encoder_reads():
     assert 40 < len(tokenizer.encode(text)) < 62
 
 
+@pytest.mark.slow
 def test_a_real_local_model_describes_a_recording(sweeps, tmp_path):
     from eventclip_ros.models.runtime.runtime import Runtime
 

@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -17,7 +16,7 @@ from eventclip_ros.training.engine.run import Run
 from support.commands import EVENTCLIP, eventclip
 from support.training import top1_on, train
 
-RUNS = Path(os.environ["EVENTCLIP_CACHE"], "runs")
+pytestmark = pytest.mark.slow
 
 
 def options(shapes, backbone, out, method, epochs):
@@ -26,13 +25,15 @@ def options(shapes, backbone, out, method, epochs):
 
 
 def test_a_run_that_is_killed_and_resumed_ends_with_the_same_weights(
-    shapes, layered_backbone, tmp_path
+    shapes, layered_backbone, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("EVENTCLIP_CACHE", str(tmp_path / "cache"))
+    runs = tmp_path / "cache/runs"
     whole, resumed = (options(shapes, layered_backbone, tmp_path / n, "finetune", 60) for n in "ab")
     assert eventclip(*whole).returncode == 0
-    before = set(RUNS.glob("*/*.safetensors"))
+    before = set(runs.glob("*/*.safetensors"))
     with subprocess.Popen([*EVENTCLIP, *resumed, "--save-every-s", "0.1"]) as process:
-        while process.poll() is None and not set(RUNS.glob("*/*.safetensors")) - before:
+        while process.poll() is None and not set(runs.glob("*/*.safetensors")) - before:
             time.sleep(0.01)
         process.kill()
     assert not (tmp_path / "b").exists()
@@ -40,7 +41,7 @@ def test_a_run_that_is_killed_and_resumed_ends_with_the_same_weights(
     for name in ("tower.safetensors", "head.safetensors"):
         first, second = (safetensors.torch.load_file(tmp_path / n / name) for n in "ab")
         assert all(first[key].equal(second[key]) for key in first)
-    assert set(RUNS.glob("*/*.safetensors")) == before
+    assert set(runs.glob("*/*.safetensors")) == before
 
 
 @pytest.mark.parametrize("stop", [1, 4, 8])

@@ -71,6 +71,7 @@ def test_finetuning_changes_the_layers_asked_for_and_no_others(
     )
 
 
+@pytest.mark.slow
 def test_a_cnn_learns_from_histograms_and_labels_a_stream(shapes, layered, tmp_path):
     summary, model = train(
         shapes, tmp_path / "m", layered, method="cnn", cnn="test_resnet", epochs=80
@@ -158,6 +159,7 @@ def test_one_shot_and_a_long_bag_give_marked_pseudo_labels_with_their_times(
     assert top1_on(shapes, model) == 1
 
 
+@pytest.mark.slow
 def test_real_weights_learn_from_a_flat_folder_without_vouching_for_unknown_things(
     data, face, tmp_path
 ):

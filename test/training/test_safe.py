@@ -33,6 +33,7 @@ def pairs(tmp_path_factory):
 
 
 @pytest.mark.parametrize("options", [{}, {"layers": 1}])
+@pytest.mark.slow
 def test_safe_learns_what_takes_both_cameras_and_goes_on_without_rgb(
     pairs, layered_backbone, tmp_path, options
 ):

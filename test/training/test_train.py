@@ -131,6 +131,7 @@ def test_empty_classes_and_too_few_shots_are_named(tmp_path):
     assert "no recording for emu" in refusal("train", tmp_path, "--out", tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_a_trained_model_names_its_labels_and_those_that_differ(trained, shapes, tmp_path):
     assert eventclip_json("evaluate", shapes, "--model", trained)["top1"] == 1
     for label in ("ring", "emu"):
@@ -140,6 +141,7 @@ def test_a_trained_model_names_its_labels_and_those_that_differ(trained, shapes,
     assert "not in the data: bar, post" in log
 
 
+@pytest.mark.slow
 def test_real_weights_learn_names_that_say_nothing_and_still_read_other_labels(
     data, face, tmp_path
 ):
