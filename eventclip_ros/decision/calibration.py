@@ -49,7 +49,7 @@ def exhaustive_confidences(
     logits: ArrayLike, catch_all: int, background: ArrayLike, calibration: Calibration
 ) -> Floats:
     """For a vocabulary with a label for all else, so that one label is always right."""
-    values = np.array(logits, np.float64)
+    values = np.asarray(logits, np.float64).copy()
     rest = np.asarray(background) - _CATCH_ALL_MARGIN
     values[..., catch_all] = np.logaddexp(values[..., catch_all], rest)
     return softmax(values / calibration.temperature)

@@ -1,7 +1,5 @@
 """The models that need no folder."""
 
-from typing import Any
-
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.model import PROMPTS, Calibration, ModelSpec
 from eventclip_ros.spec.sensor import Sensor
@@ -30,15 +28,6 @@ RGB_CALIBRATIONS = {
         temperature=0.556, background_weight=0.5, slope=0.95, offset=12.943
     ),
 }
-# Set by hand, on the same train splits. A fit gives no weight to the number of looks, since a model
-# that is wrong about an object mostly stays wrong. But a stream's first windows are its thinnest.
-_ON_EVIDENCE: dict[str, Any] = {
-    "fixed_background": True,
-    "doubt": 0.7,
-    "sharpness": 3.5,
-    "threshold": 0.8,
-    "exhaustive_threshold": 0.77,
-}
 PRESETS = {
     "default": ModelSpec(
         backbone="ViT-B-16-SigLIP2/webli",
@@ -48,26 +37,33 @@ PRESETS = {
         certain=0.97,
         calibration=Calibration(
             temperature=0.507,
-            background_weight=0.73,
-            slope=1.239,
-            offset=1.841,
-            vagueness_weight=37.989,
+            background_weight=0.613,
+            slope=1.205,
+            offset=4.239,
+            vagueness_weight=51.145,
             familiar=0.926,
-            **_ON_EVIDENCE,
+            fixed_background=True,
+            # These are set by hand, on the same train splits. A fit gives no weight to the number
+            # of looks, since a model that is wrong about an object mostly stays wrong. But a
+            # stream's first windows are its thinnest.
+            doubt=0.7,
+            sharpness=3.5,
+            threshold=0.8,
+            exhaustive_threshold=0.77,
         ),
     ),
     "fast": ModelSpec(
         backbone="ViT-B-32-quickgelu/openai",
         framing=Framing(fill=1, max_age_s=1.5),
         certain=0.97,
+        # Against a fixed background, this backbone gives no more right labels, and more wrong ones.
         calibration=Calibration(
-            temperature=0.879,
-            background_weight=0.86,
-            slope=0.871,
-            offset=0.78,
-            vagueness_weight=23.885,
+            temperature=0.904,
+            background_weight=0.5,
+            slope=0.717,
+            offset=11.848,
+            threshold=0.84,
             familiar=0.936,
-            **_ON_EVIDENCE,
         ),
     ),
     "paper": _PAPER,

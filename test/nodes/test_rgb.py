@@ -129,6 +129,7 @@ def test_a_played_recording_brings_its_pictures_and_no_warning(trained, data, tm
             "play", data / "unlabelled/road.aedat4", "--events-topic", robot.topic, "--wait-s", 120
         )
         assert f"{robot.namespace}/picture" in result.stderr
+        robot.spin(1)  # Past the reports that have queued up.
         values = robot.health("recognizer")[2]
         assert int(values["fused_windows"]) > 2 * int(values["unpaired_windows"]) >= 0
         assert values["rgb_clock"] == "header"

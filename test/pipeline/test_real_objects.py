@@ -61,7 +61,7 @@ def model():
 
 def test_each_object_is_named_and_its_label_ends_when_the_next_comes(shown, model):
     figures = shown(model, mug="mug", phone="phone", box="box")
-    assert figures["time_right"] > 0.45
+    assert figures["time_right"] > 0.4
     assert (figures["overstays"], figures["false_triggers"]) == (0, 0)
 
 

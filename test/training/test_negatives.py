@@ -5,17 +5,17 @@ import shutil
 import pytest
 
 from eventclip_ros.datasets.folders import NEGATIVES, find_dataset
-from eventclip_ros.datasets.taught import in_takes, save_examples
+from eventclip_ros.datasets.taught import in_takes, save_examples, write_example
 from eventclip_ros.datasets.training_set import plan_teaching
 from eventclip_ros.evaluation.folder import evaluate_folder
-from eventclip_ros.events.events import Events
+from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.spec.settings import RecognizerSettings, WindowerSettings
 from eventclip_ros.spec.training import TrainSettings
 from eventclip_ros.training.train import train_folder
-from support.events import SMALL, chunks_of, shape_events, write_atis
+from support.events import SMALL, chunks_of, shape_events
 
 
 def ring(seed, width=1.0, seconds=1.0):
@@ -43,14 +43,18 @@ def teach(tiny_backbone, tmp_path):
 def test_a_lookalike_is_claimed_until_it_is_shown_as_a_negative(teach, tmp_path):
     """Random weights take even another draw of the events for another thing, so all share one."""
 
-    def said(model):
-        files = (write_atis(tmp_path / "a.bin", ring(0, width)) for width in (1.0, 0.97))
-        return [classify_recording(open_recording(file), model).label for file in files]
+    def label(model, width):
+        write_example(Chunk.of(ring(0, width, 0.5), SMALL), file := tmp_path / "a.npz")
+        return classify_recording(open_recording(file), model).label
 
-    assert said(teach(hoop=ring(0))[1]) == ["hoop", "hoop"]
-    summary, model = teach(**{NEGATIVES: ring(0, 0.97)})
-    assert said(model) == ["hoop", None]
-    assert (summary["labels"], summary["others_claimed"]) == (["hoop", "cat"], 1)
+    def said(model):
+        return [label(model, 1.0), label(model, 0.98)]
+
+    assert said(teach(hoop=ring(0, 1, 0.5))[1]) == ["hoop", "hoop"]
+    assert said(teach(**{NEGATIVES: ring(0, 0.6, 0.5)})[1]) == ["hoop", "hoop"]
+    summary, model = teach(**{NEGATIVES: ring(0, 0.98, 0.5)})
+    assert label(model, 0.98) is None
+    assert (summary["labels"], summary["others_claimed"]) == (["hoop", "cat"], 0.5)
 
 
 def test_only_another_take_is_held_out(teach):

@@ -28,7 +28,7 @@ _NEAREST_REFERENCES, _USUAL_COSINE = 5, 0.85
 class ZeroShot(Head):
     """The untrained head. The best label must beat the background names that no label covers.
 
-    It serves the paper's presets, photographs, and folders of formats 1 and 2.
+    It serves the other presets than the default, photographs, and folders of formats 1 and 2.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class FixedBackground(ZeroShot):
         others = self._background_logits(features).masked_fill(self._covered[which], -torch.inf)
         cosines = direction_of(features.embedding) @ torch.cat(self._references).T
         vagueness = cosines.topk(_NEAREST_REFERENCES).values.mean(-1) - _USUAL_COSINE
-        return Match(best, others.logsumexp(-1), vagueness, features.embedding.shape[1])
+        return Match(best, others.logsumexp(-1), vagueness.relu(), features.embedding.shape[1])
 
     @staticmethod
     def _background_prompts(spec: ModelSpec) -> Sequence[str]:

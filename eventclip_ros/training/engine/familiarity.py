@@ -31,14 +31,17 @@ _NONE, _NEVER = -1, 2.0
 
 @dataclasses.dataclass(frozen=True)
 class _Seen:
-    """Directions [N, D], each one's class or `_NONE`, and a number for its take."""
+    """Directions [N, D], each one's class or `_NONE`, a number for its take, and if it has one."""
 
     directions: Tensor
     targets: Tensor
     takes: Tensor
+    taught: Tensor
 
     def __getitem__(self, which: Tensor) -> "_Seen":
-        return _Seen(self.directions[which], self.targets[which], self.takes[which])
+        return _Seen(
+            self.directions[which], self.targets[which], self.takes[which], self.taught[which]
+        )
 
 
 def with_familiarity(trained: Trained, job: Job) -> Trained:
@@ -84,6 +87,7 @@ def _encode(model: Model, job: Job) -> _Seen:
         torch.stack(directions) if chosen else torch.empty(0, width),
         torch.tensor([target for target, _ in chosen], dtype=torch.long),
         takes_of([sample for _, sample in chosen]),
+        torch.tensor([bool(sample.take) for _, sample in chosen], dtype=torch.bool),
     )
 
 
@@ -100,7 +104,11 @@ def _fit(space: Space, shapes: Tensor, seen: _Seen, count: int) -> Familiarity:
         others[k] = (known_other @ centre).max()
         if len(rest := places[(seen.targets != k) & (seen.targets != _NONE)]):
             others[k] = others[k].maximum((rest @ centre).quantile(_OTHERS_QUANTILE))
-        if len(mine) > 1:  # Each against the centre of the others.
+        if seen.taught[
+            seen.targets == k
+        ].all():  # One object, whose few views overstate its spread.
+            own[k] = 1.0
+        elif len(mine) > 1:  # Each against the centre of the others.
             without = space.place(direction_of((mine.sum(0) - mine)[:, None]))
             own[k] = (space.place(mine) * without).sum(1).median()
     return Familiarity.between(space, centres, others, own)
