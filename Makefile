@@ -2,7 +2,7 @@ SHELL := bash
 .PHONY: demo test test-quick wheels lint setup
 
 demo: setup
-	@source tools/env.sh && eventclip demo
+	@source tools/env.sh && eventclip demo --detect
 
 test: setup
 	@source tools/env.sh && python -m pytest -n 2 --dist loadfile $(ARGS)

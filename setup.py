@@ -22,10 +22,10 @@ EXTRAS = {
         "rosbags>=0.11",
         "zstandard>=0.22",
     ],
-    "report": ["jinja2>=3.1", "matplotlib>=3.6.3"],
+    "report": ["jinja2>=3.1", "matplotlib>=3.6.3", "pycocotools>=2.0.8"],
     "train": ["jinja2>=3.1", "openai>=1.56", "peft>=0.17"],
     "onnx": ["onnx>=1.17", "onnxruntime>=1.20.1", "onnxscript>=0.1"],
-    "demo": ["scikit-image>=0.22", "scipy>=1.11.4"],
+    "demo": ["scikit-image>=0.22"],
 }
 
 setup(
@@ -35,7 +35,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "evaluation/report/page.html", "models/*.safetensors"]},
+    package_data={NAME: ["py.typed", "evaluation/report/*.html", "models/*.safetensors"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -54,6 +54,7 @@ setup(
         "pyyaml>=6.0.1",
         "rich>=13.8",
         "safetensors>=0.4.3",
+        "scipy>=1.11.4",
         "transformers>=4.56",
         "typer>=0.29.1",
         # JetPack 6 has Python 3.10, and NVIDIA's torch 2.5.0a0. Later releases of transformers turn

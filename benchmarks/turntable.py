@@ -93,13 +93,13 @@ def main() -> None:
     parser.add_argument("--nothing", type=Path, nargs="*", default=[], help="show no object")
     arguments = parser.parse_args()
     files = [f for split in arguments.splits for f in sorted(arguments.folder.glob(f"{split}/*/*"))]
-    base = load_model(RecognizerSettings(labels=LABELS))
+    base = load_model(RecognizerSettings.parse({"labels": LABELS}))
     for name, labels, shown in (
         ("Twelve labels", LABELS, files),
         ("With COCO's", f"{LABELS},{COCO}", files),
         (UNRELATED, UNRELATED, files + arguments.nothing),
     ):
-        model = load_model(RecognizerSettings(labels=labels), reuse=base.backbone)
+        model = load_model(RecognizerSettings.parse({"labels": labels}), reuse=base.backbone)
         show(name, shown, [shares(model, file, object_in(file)) for file in shown], "right, wrong")
     for names in [*([name] for name in TAUGHT), TAUGHT]:
         show_taught(base, names, files)

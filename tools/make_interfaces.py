@@ -31,6 +31,14 @@ PACKAGES = {
         "ObjectHypothesis": "string class_id, float64 score",
         "LabelInfo": "std_msgs/Header header, VisionClass[] class_map, float32 threshold",
         "VisionClass": "uint16 class_id, string class_name",
+        "Detection2DArray": "std_msgs/Header header, Detection2D[] detections",
+        "Detection2D": "std_msgs/Header header, ObjectHypothesisWithPose[] results, "
+        "BoundingBox2D bbox, string id",
+        "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis, "
+        "geometry_msgs/PoseWithCovariance pose",
+        "BoundingBox2D": "vision_msgs/Pose2D center, float64 size_x, float64 size_y",
+        "Pose2D": "vision_msgs/Point2D position, float64 theta",
+        "Point2D": "float64 x, float64 y",
     },
 }
 
@@ -43,6 +51,7 @@ PACKAGE_XML = """<?xml version="1.0"?>
   <license>Apache-2.0</license>
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>geometry_msgs</depend>
   <depend>std_msgs</depend>
   <member_of_group>rosidl_interface_packages</member_of_group>
   <export><build_type>ament_cmake</build_type></export>
@@ -53,8 +62,9 @@ CMAKE_LISTS = """cmake_minimum_required(VERSION 3.16)
 project({name})
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
-rosidl_generate_interfaces({name} {files} DEPENDENCIES std_msgs)
+rosidl_generate_interfaces({name} {files} DEPENDENCIES geometry_msgs std_msgs)
 ament_package()
 """
 

@@ -13,7 +13,7 @@ from eventclip_ros.cli.output import print_json, print_table
 from eventclip_ros.support.errors import SettingError
 
 EXAMPLE = "--only frames,encoder"
-_PARTS = ("decoding", "frames", "bags", "encoder", "job", "flood", "live", "start")
+_PARTS = ("decoding", "frames", "bags", "encoder", "job", "flood", "live", "boxes", "start")
 
 _log = logging.getLogger(__name__)
 

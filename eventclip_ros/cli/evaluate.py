@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from eventclip_ros.cli import options
+from eventclip_ros.cli.evaluate_boxes import on_boxes, on_tracks, show
 from eventclip_ros.cli.output import print_json, print_table
 from eventclip_ros.support.errors import SettingError
 
@@ -20,6 +21,15 @@ def evaluate(
     ],
     *,
     annotations: Annotated[Path | None, Option(help="For a bag: a CSV of start,end,label.")] = None,
+    boxes: Annotated[
+        Path | None, Option(help="For a folder: true boxes, in COCO's format.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(help="Write the found boxes, as COCO's results.")
+    ] = None,
+    tracks: Annotated[
+        Path | None, Option(help="For a bag: a CSV of time,id,label,x,y,width,height.")
+    ] = None,
     report: Annotated[Path | None, Option(help="Write an HTML page.")] = None,
     csv: Annotated[Path | None, Option(help="Write a row for each sample.")] = None,
     choice: options.ModelOptions,
@@ -38,9 +48,21 @@ def evaluate(
     from eventclip_ros.datasets.folders import find_dataset, is_bag_folder
     from eventclip_ros.evaluation.vocabulary import with_vocabulary
 
-    options.check_outputs([report, csv], inputs=[data, annotations])
+    options.check_outputs([report, csv, predictions], inputs=[data, annotations, boxes, tracks])
+    if sum(map(bool, (annotations or csv, boxes, tracks))) > 1 or (predictions and not boxes):
+        raise SettingError(
+            "give one of --annotations, --boxes and --tracks; "
+            "--predictions needs --boxes, and --csv is for labels"
+        )
+    title = "/".join(data.resolve().parts[-2:])
     if report:
         importlib.import_module("matplotlib")  # Missing, it is better refused before the work.
+    if boxes:
+        show(*on_boxes(data, boxes, predictions, settings, files, fusion), title, report, json=json)
+        return
+    if tracks:
+        show(*on_tracks(data, tracks, settings, files, fusion), title, report, json=json)
+        return
     if annotations:
         intervals, recording = read_annotations(annotations), files.open(data, fusion)
         truths: Sequence[str] = list(dict.fromkeys(interval.label for interval in intervals))
@@ -80,7 +102,7 @@ def evaluate(
     if report:
         from eventclip_ros.evaluation.report.page import write_report
 
-        write_report(report, "/".join(data.resolve().parts[-2:]), results, loaded)
+        write_report(report, title, results, loaded)
     if json:
         print_json(summary)
         return

@@ -14,6 +14,7 @@ from eventclip_ros.cli import (
     classify,
     demo,
     describe,
+    detect,
     doctor,
     evaluate,
     info,
@@ -29,7 +30,7 @@ from eventclip_ros.support.errors import REFUSED, EventClipError, explain_missin
 
 
 class _Command(TyperCommand):
-    def get_help(self, *args: Any) -> str:  # type: ignore[override]
+    def get_help(self, *args: Any) -> str:  # type: ignore[override, unused-ignore]
         """typer has no setting for the type that it shows beside an argument."""
         return super().get_help(*args).replace("<list[Path]>", "<path>")
 
@@ -48,6 +49,7 @@ for module in (
     play,
     info,
     classify,
+    detect,
     evaluate,
     simulate,
     train,

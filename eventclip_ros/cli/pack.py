@@ -15,6 +15,7 @@ def pack(
     out: options.Out,
     choice: options.ModelOptions,
     onnx: Annotated[Path | None, Option(help="Also write the image encoder here, as ONNX.")] = None,
+    detect: Annotated[bool, Option("--detect", help="With the detector, for boxes.")] = False,
     json: options.Json = False,
 ) -> None:
     """Write a model folder with the backbone in it, for a robot that has no network."""
@@ -26,7 +27,12 @@ def pack(
     from eventclip_ros.models.store import load_model, save_model
 
     loaded = load_model(settings)
-    save_model(loaded, out, pack=True)
+    detector = None
+    if detect:
+        from eventclip_ros.models.detection.store import load_detector
+
+        detector = load_detector(loaded).owl.copy_to
+    save_model(loaded, out, pack=True, detector=detector)
     if onnx:
         from eventclip_ros.models.export import export_encoder
 

@@ -36,6 +36,9 @@ def teach(
     model: Annotated[str, Option(help="The model to build on, if not the running one.")] = "",
     namespace: Annotated[str, Option(help="Where the nodes and their topics live.")] = "eventclip",
     events_topic: Annotated[str, Option(help="The camera's topic, if not the windower's.")] = "",
+    detect: Annotated[
+        bool | None, Option(help="Learn the object in its box, or not, whatever the robot does.")
+    ] = None,
     fusion: options.RgbOptions,
     files: options.FileOptions,
     json: options.Json = False,
@@ -51,7 +54,9 @@ def teach(
     source = bag and files.open(bag, fusion).between(start, end)
     with Client("eventclip_teach") as client:
         name = None if negative else label
-        teaching = Teaching(client, namespace, name, dataset, model, method, span_s, **vars(fusion))
+        teaching = Teaching(
+            client, namespace, name, dataset, model, method, span_s, **vars(fusion), detect=detect
+        )
         stored = (
             teaching.store(source)
             if source

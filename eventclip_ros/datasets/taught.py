@@ -4,7 +4,7 @@ import itertools
 import re
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,17 +51,18 @@ def save_examples(
     pictures: Iterable[Picture] = (),
     span_us: int = 0,
     source: str = "",
+    isolate: Callable[[Chunk], Chunk] | None = None,
 ) -> list[Path]:
     """Store each of the `moving_examples` as an `.npz`. Nothing is overwritten.
 
     The first picture that arrives in its second half goes beside it. `source` is the fingerprint
-    of the recording that they come from.
+    of the recording that they come from, and `isolate` takes away what is not the object.
     """
     coming, picture = iter(pictures), None
     name, saved = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}", []  # type: ignore[var-annotated]
     for shot in moving_examples(chunks, settings, span_us):
         saved.append(folder / f"{name}-{len(saved):03}.npz")
-        write_example(shot, saved[-1], source)
+        write_example(isolate(shot) if isolate else shot, saved[-1], source)
         middle_ns = shot.stamp_ns + 500 * (shot.end_us - shot.start_us)
         if not picture or picture.arrived_ns < middle_ns:
             picture = next((p for p in coming if p.arrived_ns >= middle_ns), None)

@@ -1,6 +1,6 @@
 """A simulated event camera: each pixel fires when its log intensity has moved by a threshold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +74,32 @@ def circle_over(picture: Image.Image, sensor: Sensor, seconds: float) -> Iterato
         x, y = margin + radius * np.cos(angle), margin + radius * np.sin(angle)
         box = (x, y, x + sensor.width, y + sensor.height)
         yield t_us, scene.resize(sensor, Image.Resampling.BILINEAR, box)
+
+
+def drifting(
+    backdrop: Iterable[View], things: Sequence[Image.Image], period_s: float
+) -> Iterator[View]:
+    """Pictures side by side before the backdrop, each on a circle of its own."""
+    for t_us, view in backdrop:
+        page, column = view.copy(), view.width / max(len(things), 1)
+        for n, thing in enumerate(things):
+            angle = (-1) ** n * 2 * np.pi * t_us / 1e6 / period_s
+            x = (n + 0.5) * column - thing.width / 2 + view.height / 14 * np.cos(angle)
+            y = (view.height - thing.height) / 2 + view.height / 14 * np.sin(angle)
+            shift = 1, 0, int(x) - x, 0, 1, int(y) - y
+            moved = thing.convert("RGBA").transform(
+                (thing.width + 1, thing.height + 1),
+                Image.Transform.AFFINE,
+                shift,
+                Image.Resampling.BILINEAR,
+            )
+            page.paste(moved, (int(x), int(y)), moved)
+        yield t_us, page
+
+
+def still(view: Image.Image, seconds: float) -> Iterator[View]:
+    """As `hold`, in steps that are fine enough for something to move before it."""
+    return ((t_us, view) for t_us in range(0, round(seconds * 1e6) + 1, _STEP_US))
 
 
 def hold(view: Image.Image, seconds: float) -> Iterator[View]:

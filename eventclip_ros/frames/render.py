@@ -17,7 +17,7 @@ from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 
 _FEW_EVENTS = 20_000
-_BRIEF_US = 350_000
+BRIEF_US = 350_000
 # A region gets this share of its side on each side, as far as it stays within so many pixels.
 _MARGIN, _ROOMY_SIDE = 0.12, 112
 _SMALL_PIXELS = 128 * 128
@@ -99,15 +99,13 @@ class BinsRenderer(SecondBinsRenderer):
 
     def _views(self, events: Events, region: Box, sensor: Sensor, box: Box | None) -> list[View]:
         # With more time, a window fills, and its reconstruction is then better than any relief.
-        if not len(events) or events.t_us[-1] - events.t_us[0] < _BRIEF_US:
+        if not len(events) or events.t_us[-1] - events.t_us[0] < BRIEF_US:
             return super()._views(events, region, sensor, box)
         side = max(region[2:])
         margin = max(min(round(_MARGIN * side), (_ROOMY_SIDE - side) // 2), 0)
         region = Box(region.x - margin, region.y - margin, *(n + 2 * margin for n in region[2:]))
-        bins = View("bins", render_bins(events, region, self.framing.size), region, sensor)
-        if region.width * region.height > _SMALL_PIXELS:
-            return [bins]
-        return [replace(bins, kind="near"), replace(bins, kind="far")]
+        bins = render_bins(events, region, self.framing.size)
+        return of_small_object(View("bins", bins, region, sensor))
 
 
 class FirstBinsRenderer(SecondBinsRenderer):
@@ -124,6 +122,13 @@ class FirstBinsRenderer(SecondBinsRenderer):
     def _relief(self, events: Events, bins: View, net: NDArray[np.int16]) -> View:
         planes = render_relief(events.cropped(bins.region), self.framing.size)
         return replace(bins, kind="frame", planes=planes)
+
+
+def of_small_object(bins: View) -> list[View]:
+    """Its two views, or else the bins as they are."""
+    if bins.region.width * bins.region.height > _SMALL_PIXELS:
+        return [bins]
+    return [replace(bins, kind="near"), replace(bins, kind="far")]
 
 
 def renderer_for(framing: Framing) -> Renderer:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eventclip_ros.events.events import GAP_US, Chunk
 from eventclip_ros.interface.sources import AnyEvents, AnyPath, ArrayReader, recording_of, sensor_of
@@ -13,10 +14,14 @@ from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.replay import Chain, Step
 from eventclip_ros.recordings.files.table import TableReader
 from eventclip_ros.recordings.pictures import with_rgb
-from eventclip_ros.recordings.recording import ReadOptions
+from eventclip_ros.recordings.recording import ReadOptions, Recording
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.spec.tracks import THRESHOLD
 from eventclip_ros.support.errors import SettingError
+
+if TYPE_CHECKING:
+    from eventclip_ros.models.detection.detector import Detector
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,16 @@ class StreamResult(Result):
     """recognized, unknown or idle."""
     time_s: float
     """From the first event."""
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One object."""
+
+    label: str
+    confidence: float
+    box: list[float]
+    """x, y, width and height, in the whole sensor's pixels."""
 
 
 class EventCLIP:
@@ -69,6 +84,7 @@ class EventCLIP:
             enter_confidence=threshold,
         )
         self._model = load_model(self._settings.recognizer)
+        self._detector: Detector | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -87,13 +103,29 @@ class EventCLIP:
         time_unit: str | None = None,
     ) -> Result:
         """One answer for a path or for events. `sensor` is (width, height), and else is guessed."""
-        recording = recording_of(source, ReadOptions(sensor_of(sensor), topic, time_unit))
-        if isinstance(source, str | os.PathLike):
-            recording = with_rgb(recording)
+        recording = _recording(source, ReadOptions(sensor_of(sensor), topic, time_unit))
         answer = classify_recording(recording, self._model, self._settings)
         return Result(
             answer.label, dict(answer.ranking), self.threshold, answer.reason(self.threshold)
         )
+
+    def detect(
+        self,
+        source: AnyPath | AnyEvents,
+        *,
+        sensor: Sequence[int] | None = None,
+        topic: str | None = None,
+        time_unit: str | None = None,
+    ) -> list[Detection]:
+        """The objects at the last event, the most confident first."""
+        from eventclip_ros.models.detection.store import load_detector
+        from eventclip_ros.pipeline.detect import detect_at_end, ending_of, given_out
+
+        recording = _recording(source, ReadOptions(sensor_of(sensor), topic, time_unit))
+        self._detector = detector = self._detector or load_detector(self._model)
+        found = detect_at_end(ending_of(recording, detector, self._settings.windower), detector)
+        given = given_out(found, self._settings.labeler.thresholds(THRESHOLD)[0])
+        return [Detection(own.label, own.confidence, list(own.box)) for own in given]
 
     def stream(self, sensor: Sequence[int], *, time_unit: str | None = None) -> "Stream":
         """For a camera of (width, height), whose events come piece by piece."""
@@ -143,3 +175,8 @@ class Stream:
         return StreamResult(
             label or None, dict(ranking), threshold, reason or None, state.value, step.t_s
         )
+
+
+def _recording(source: AnyPath | AnyEvents, options: ReadOptions) -> Recording:
+    recording = recording_of(source, options)
+    return with_rgb(recording) if isinstance(source, str | os.PathLike) else recording

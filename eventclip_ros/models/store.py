@@ -2,6 +2,8 @@
 
 import json
 import logging
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import safetensors
@@ -23,6 +25,7 @@ from eventclip_ros.models.model import Model, scorer_class
 from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.spec.manifest import (
     BACKBONE,
+    DETECTOR,
     FORMAT_VERSION,
     MANIFEST,
     Manifest,
@@ -104,12 +107,14 @@ def save_model(
     folder: Path,
     *,
     pack: bool = False,
+    detector: Callable[[Path], None] | None = None,
     notes: Parts | None = None,
     replacing: bytes | None = None,
 ) -> None:
     """Write a folder, whole or not at all, with `notes` for people. Packed models stay packed.
 
-    `replacing` is what `check_replaceable` found there when the work began.
+    `replacing` is what `check_replaceable` found there when the work began. `detector` writes
+    the detector into the folder that it is given.
     """
 
     def check() -> None:
@@ -138,6 +143,10 @@ def save_model(
         if pack or (source.parent / MANIFEST).exists():
             model.by_text.rgb  # noqa: B018 (Its prompts then go along, too.)
             model.backbone.copy_to(draft / BACKBONE)
+        if detector:
+            detector(draft / DETECTOR)
+        elif (source.parent / MANIFEST).exists() and (source.parent / DETECTOR).is_dir():
+            shutil.copytree(source.parent / DETECTOR, draft / DETECTOR)
         if Path(spec.backbone).expanduser() == source:
             spec = spec.changed(backbone=str(source.resolve()))
         files = sorted(file for file in draft.rglob("*") if file.is_file())

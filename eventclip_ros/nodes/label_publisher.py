@@ -5,14 +5,15 @@ from typing import Any
 
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
-from vision_msgs.msg import Classification, LabelInfo
+from vision_msgs.msg import Classification, Detection2DArray, LabelInfo
 
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.decision.watchdog import State
-from eventclip_ros.frames.overlay import draw_overlay
+from eventclip_ros.frames.overlay import draw_overlay, draw_tracks
 from eventclip_ros.nodes.common.base import ERROR, OK, WARN, Health, PipelineNode
 from eventclip_ros.nodes.common.messages import (
     LATCHED,
+    detections_message,
     image_message,
     picture_of,
     scores_message,
@@ -22,6 +23,7 @@ from eventclip_ros.nodes.common.parameters import LiveParameters, warn_of_unused
 from eventclip_ros.pipeline.labeler import Decision, Labeler
 from eventclip_ros.spec.settings import LabelSettings
 from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
+from eventclip_ros.spec.tracks import Tracks
 
 _WATCH_S = 0.05
 _HEARTBEAT_S = 0.25
@@ -45,6 +47,9 @@ class LabelPublisherNode(PipelineNode):
         self._label = self.create_publisher(String, "label", LATCHED)
         self._state = self.create_publisher(String, "state", LATCHED)
         self._overlay = self.create_publisher(Image, "overlay", 2)
+        self._detections = self.create_publisher(Detection2DArray, "detections", 10)
+        self._tracks, self._detections_s = Tracks(), 0.0
+        self.listen("windower/tracks", "windower", Tracks, self._hear_tracks)
         self.listen("windower/status", "windower", WindowerStatus, self._hear_windower)
         self.listen("recognizer/status", "recognizer", RecognizerStatus, self._hear_recognizer)
         self.create_subscription(LabelInfo, "label_info", self._hear_model, LATCHED)
@@ -52,7 +57,9 @@ class LabelPublisherNode(PipelineNode):
         self.every(_WATCH_S, self._watch)
 
     def finish(self) -> None:
+        self._stage.tracks = []
         self._publish(Decision(State.STALE, reason="the label publisher has stopped"))
+        self._publish_detections()
 
     def meet_stranger(self, sender: str, reason: str) -> None:
         self._stage.hear_stranger(sender, reason)
@@ -76,11 +83,27 @@ class LabelPublisherNode(PipelineNode):
         self._stage.hear_scores(self._newest, now_s)
         self._publish(self._stage.decide(now_s))
 
+    def _hear_tracks(self, tracks: Tracks) -> None:
+        self._tracks = tracks
+        self._stage.hear_tracks(tracks)
+        self._stage.decide(time.monotonic())  # While the state is stale, this takes them back.
+        self._publish_detections()
+
     def _watch(self) -> None:
-        now_s = time.monotonic()
+        now_s, had_tracks = time.monotonic(), bool(self._stage.tracks)
         decision = self._stage.decide(now_s)
+        if now_s - self._detections_s >= _HEARTBEAT_S or had_tracks != bool(self._stage.tracks):
+            self._publish_detections()
         if decision != self._decision or now_s - self._published_s >= _HEARTBEAT_S:
             self._publish(decision)
+
+    def _publish_detections(self) -> None:
+        if self._stage.detects:
+            self._detections_s, heard = time.monotonic(), self._tracks
+            stale = self._decision and self._decision.state is State.STALE
+            stamp_ns = (not stale and heard.stamp_ns) or self.get_clock().now().nanoseconds
+            message = detections_message(self._stage.tracks, stamp_ns, heard.frame_id)
+            self._detections.publish(message)
 
     def _publish(self, decision: Decision) -> None:
         before, self._decision, self._published_s = self._decision, decision, time.monotonic()
@@ -108,6 +131,8 @@ class LabelPublisherNode(PipelineNode):
         if self._frames is None:
             self._frames = self.create_subscription(Image, "frame", self._keep_frame, 1)
         frame = picture_of(self._frame) if self._frame and decision.ranking else None
+        if self._stage.detects and (view := self._stage.view):
+            frame = draw_tracks(self._frame and picture_of(self._frame), view, self._stage.tracks)
         overlay = draw_overlay(frame, decision.state.value, *decision[1:], self._stage.threshold)
         self._overlay.publish(image_message(overlay, stamp_ns, self._newest.frame_id))
 

@@ -29,7 +29,7 @@ from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
 
 if TYPE_CHECKING:
-    from eventclip_ros.pipeline.recognizer import Recognizer
+    from eventclip_ros.pipeline.stages import Stage
 
 # Skipping is normal. Below this rate of results, a behaviour will feel the delay.
 _SLOW_HZ = 2.0
@@ -47,7 +47,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         _refuse_invalid_transitions(self)
         self._live = LiveParameters(self, RecognizerSettings, self._change)
         self._settings.model_spec()  # Refuses a wrong name now, not after importing torch.
-        self._stage: Recognizer | None = None
+        self._stage: Stage | None = None
         self._active = self._awaiting = False
         self._announcing = threading.Lock()
         self._totals = {"results": 0, "skipped_windows": 0}
@@ -58,6 +58,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._framing = self.create_publisher(String, "framing", LATCHED)
         self._label_info = self.create_publisher(LabelInfo, "label_info", LATCHED)
         self._heartbeats = self.create_publisher(String, "~/status", 10)
+        self._tracks = self.create_publisher(String, "~/tracks", 10)
         self._windows = self.create_subscription(CompressedImage, "window", self._receive, 1)
         self._rgb = None
         if self._settings.rgb_topic:
@@ -117,7 +118,9 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
     def _beat(self) -> None:
         linked = self.count_publishers(self._windows.topic_name) > 0
         sees_rgb = bool(self._rgb and self._rgb.sees)
-        status = RecognizerStatus(ready=self._active and linked, sees_rgb=sees_rgb)
+        status = RecognizerStatus(
+            ready=self._active and linked, sees_rgb=sees_rgb, detects=self._settings.detect
+        )
         self._heartbeats.publish(text_message(status))
 
     @property
@@ -136,24 +139,22 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         return loading.exception()
 
     def _load(self, changes: dict[str, Any]) -> None:
-        from eventclip_ros.models.store import load_model
-        from eventclip_ros.pipeline.recognizer import Recognizer
+        from eventclip_ros.pipeline.stages import load_stage
 
         settings = self._settings.changed(**changes)
         if "model" in changes and "labels" not in changes and settings.model_folder:
             settings = settings.changed(labels=())  # A folder brings its own.
-        model = load_model(settings, reuse=self._stage.model.backbone if self._stage else None)
-        model.warm_up(rgb=bool(self._rgb))
+        stage = load_stage(settings, self._stage)
         with self._announcing:
             self._live.keep(settings)
-            self._stage = Recognizer(model, history_s=settings.history_s)
+            self._stage = stage
             self._announce()
 
     def _announce(self) -> None:
         if self._active and self._stage:
             spec, runtime = self._stage.model.spec, self._stage.model.backbone.runtime
-            self._framing.publish(text_message(spec.framing))
-            self._label_info.publish(label_info_message(spec))
+            self._framing.publish(text_message(self._stage.framing))
+            self._label_info.publish(label_info_message(spec.labels, self._stage.threshold))
             names = ", ".join(spec.labels if len(spec.labels) <= 20 else (*spec.labels[:20], "..."))
             self.get_logger().info(f"Ready: {spec.backbone} on {runtime}, for {names}")
 
@@ -172,13 +173,17 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         picture = self._rgb.decoded(picture) if self._rgb and picture else None
         if stage and window:
             scores = stage.recognize(window, picture)
+        elif stage and picture and self._rgb and self._rgb.windower:
+            scores = stage.recognize_still(picture, self._rgb.windower)
         else:
-            scores = stage.recognize_still(picture) if stage and picture else None
-        if stage is None or scores is None:
+            return
+        if scores is None:
             return
         with self._announcing:
             if stage is not self._stage or not self._active:  # No result outlives its vocabulary.
                 return
+            if stage.tracks:
+                self._tracks.publish(text_message(stage.tracks))
             if self._frames.get_subscription_count():
                 frame = as_image(stage.frame())
                 self._frames.publish(image_message(frame, scores.stamp_ns, scores.frame_id))

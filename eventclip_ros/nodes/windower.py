@@ -7,6 +7,7 @@ from typing import Any
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import String
 
+from eventclip_ros.decision.watchdog import State
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.nodes.common.base import ERROR, OK, WARN, Health, PipelineNode, Rates
 from eventclip_ros.nodes.common.messages import LATCHED, text_message, window_message
@@ -19,6 +20,7 @@ from eventclip_ros.pipeline.windower import Windower, compile_kernels
 from eventclip_ros.spec.framing import Framing
 from eventclip_ros.spec.settings import WindowerSettings
 from eventclip_ros.spec.status import HEARTBEAT_S, Scene, WindowerStatus
+from eventclip_ros.spec.tracks import Tracks
 
 _LOSSES = {
     "refused_packets": "packets a second cannot be decoded",
@@ -40,7 +42,9 @@ class WindowerNode(PipelineNode):
         settings = self._live.settings
         compile_kernels()
         # Counting epochs from the time keeps them apart from those before a respawn.
-        self._stage = Windower(settings, Framing(), epoch=time.time_ns(), of_packets=True)
+        self._stage = Windower(
+            settings, Framing(), epoch=time.time_ns(), of_packets=True, on_tracks=self._send_tracks
+        )
         self._liveness = Liveness(settings)
         self._status = WindowerStatus()
         self._rates = Rates()
@@ -48,6 +52,10 @@ class WindowerNode(PipelineNode):
 
         self._windows = self.create_publisher(CompressedImage, "window", 10)
         self._heartbeats = self.create_publisher(String, "~/status", 10)
+        self._tracks = self.create_publisher(String, "~/tracks", 10)
+        self._tracks_stamp_ns = 0
+        self.listen("recognizer/tracks", "recognizer", Tracks, self._hear_tracks)
+        self.create_subscription(String, "state", self._hear_state, 10)
         self.listen("framing", "recognizer", Framing, self._follow, LATCHED)
         self._camera = Camera(
             self, settings.events_topic, self._cut, max_backlog_s=settings.max_backlog_s
@@ -61,8 +69,21 @@ class WindowerNode(PipelineNode):
         self._live.keep(settings)
 
     def _follow(self, framing: Framing) -> None:
+        self._stage.forget_tracks()  # Their labels may be another vocabulary's.
         self._stage.follow(framing)
         self._model_ready_s = min(self._model_ready_s, time.monotonic())
+
+    def _hear_tracks(self, tracks: Tracks) -> None:
+        self._stage.hear(tracks)
+        self._send_tracks(self._stage.tracks(self._tracks_stamp_ns))
+
+    def _send_tracks(self, tracks: Tracks) -> None:
+        self._tracks_stamp_ns = tracks.stamp_ns
+        self._tracks.publish(text_message(tracks))
+
+    def _hear_state(self, state: String) -> None:
+        if state.data == State.STALE.value:
+            self._stage.forget_tracks()
 
     def _cut(self, chunk: Chunk | None) -> None:
         if chunk is None:

@@ -13,6 +13,7 @@ from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.evidence import Evidence
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
+from eventclip_ros.spec.status import WindowerStatus
 
 _PICTURES_S = 0.25
 _CELL = 16
@@ -30,12 +31,14 @@ class _Photo(NamedTuple):
 class Recognizer:
     """Scores each window together with those just before it. Each frame is encoded once."""
 
+    tracks = None
+
     def __init__(self, model: Model, *, history_s: float, cache: bool = False) -> None:
         """`cache` keeps features on disk, for a recording that may be replayed again."""
         self._cache = cache
         self._frame: Planes | None = None
         self._frame_id = ""
-        self.model = model
+        self.model, self.framing, self.threshold = model, model.spec.framing, model.spec.threshold
         self.blinded = False
         """Whether the last picture was too dark or too smeared to use."""
         self._evidence = Evidence(model.spec, history_s if history_s >= 0 else None)
@@ -59,7 +62,7 @@ class Recognizer:
         self._last, self._frame_id = (window, features), window.frame_id
         return self._scores(window.stamp_ns, self._evidence.add(window, features), rgb)
 
-    def recognize_still(self, picture: Picture) -> Scores:
+    def recognize_still(self, picture: Picture, status: WindowerStatus | None = None) -> Scores:
         """From RGB alone, while there are no windows. The stamp must be on their clock."""
         self._evidence.clear()
         rgb = self._see(picture, picture.stamp_ns)

@@ -1,8 +1,9 @@
 """The three stages chained offline: what the robot would have said, had it skipped no window."""
 
 import itertools
+from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.decision.watchdog import State
@@ -19,6 +20,10 @@ from eventclip_ros.recordings.pictures import pictures_within
 from eventclip_ros.recordings.recording import Picture, Recording
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.spec.status import RecognizerStatus
+from eventclip_ros.spec.tracks import Track, Tracks
+
+if TYPE_CHECKING:
+    from eventclip_ros.pipeline.scene_recognizer import SceneRecognizer
 
 
 class Step(NamedTuple):
@@ -27,6 +32,14 @@ class Step(NamedTuple):
     t_s: float
     window: Window | None
     scores: Scores | None
+    decision: Decision
+
+
+class Sight(NamedTuple):
+    """The tracks that are given out at one moment."""
+
+    t_s: float
+    tracks: list[Track]
     decision: Decision
 
 
@@ -51,13 +64,25 @@ class Chain:
         *,
         of_packets: bool = False,
         cache: bool = False,
+        recognizer: "SceneRecognizer | None" = None,
     ) -> None:
         """With `of_packets`, a gap between two chunks means that the camera was silent."""
         self._settings, self._of_packets = settings, of_packets
-        self._windower = Windower(settings.windower, model.spec.framing, of_packets=of_packets)
-        self._recognizer = Recognizer(model, history_s=settings.recognizer.history_s, cache=cache)
+        self._recognizer = recognizer or Recognizer(
+            model, history_s=settings.recognizer.history_s, cache=cache
+        )
+        self._windower = Windower(
+            settings.windower,
+            self._recognizer.framing,
+            of_packets=of_packets,
+            on_tracks=self._follow,
+        )
+        self._status = RecognizerStatus(ready=True, detects=bool(recognizer))
+        self._results: deque[tuple[float, Tracks]] = deque()
+        self.sights: deque[Sight] = deque()
+        """With detection on, these gather until they are taken."""
         self._labeler = Labeler(settings.labeler, 0.0)
-        self._labeler.hear_model(threshold=model.spec.threshold)
+        self._labeler.hear_model(threshold=self._recognizer.threshold)
         self._pairer, self._pictures = Pairer(), pictures or iter(())
         self._coming = next(self._pictures, None)
         self._origin_ns, self._t_s = start_ns, 0.0
@@ -82,6 +107,17 @@ class Chain:
                 Chunk(Events.empty(), last.sensor, last.end_us, end_us, last.end_ns)
             )
 
+    def _follow(self, tracks: Tracks) -> None:
+        """A result takes effect one period after its window, as if the model took that long."""
+        t_s = max(self._t_s, (tracks.stamp_ns - self._origin_ns) / 1e9)
+        while self._results and self._results[0][0] <= t_s + 1e-3:
+            self._windower.hear(self._results.popleft()[1])
+            tracks = self._windower.tracks(tracks.stamp_ns)
+        self._labeler.hear_recognizer(self._status, t_s)
+        self._labeler.hear_windower(self._windower.status(self._tick.scene, 0.0), t_s)
+        self._labeler.hear_tracks(tracks)
+        self.sights.append(Sight(t_s, self._labeler.tracks, self._labeler.decide(t_s)))
+
     def _silence(self, start_ns: int, end_ns: int) -> Iterator[Step]:
         """The heartbeats go on, until the state is stale. It stays so to the end."""
         liveness, period_ns = Liveness(self._settings.windower), 100_000_000
@@ -101,22 +137,36 @@ class Chain:
             pairer.hear_picture(self._coming)
             self._coming = next(self._pictures, None)
         newest, scores = pairer.newest(stamp_ns), None
-        labeler.hear_recognizer(RecognizerStatus(ready=True, sees_rgb=bool(newest)), t_s)
-        labeler.hear_windower(self._windower.status(scene, silent_s), t_s)
+        status = self._windower.status(scene, silent_s)
+        self._status = self._status.changed(sees_rgb=bool(newest))
+        labeler.hear_recognizer(self._status, t_s)
+        labeler.hear_windower(status, t_s)
         if window:
             pairer.hear_window(window, window.stamp_ns)
             scores = self._recognizer.recognize(window, pairer.picture_for(window))
         elif newest and scene != "moving":
-            scores = self._recognizer.recognize_still(newest._replace(stamp_ns=stamp_ns))
+            scores = self._recognizer.recognize_still(newest._replace(stamp_ns=stamp_ns), status)
         if scores:
             labeler.hear_scores(scores, t_s)
-        return Step(t_s, window, scores, labeler.decide(t_s))
+        if scores and (tracks := self._recognizer.tracks):
+            self._results.append((t_s + 1 / self._settings.windower.rate_hz, tracks))
+        if (decision := labeler.decide(t_s)).state is State.STALE:
+            self._windower.forget_tracks()
+        if self._status.detects and silent_s:
+            self.sights.append(Sight(t_s, labeler.tracks, decision))
+        return Step(t_s, window, scores, decision)
 
 
 class Replay:
     """A recording through the chain. Iterate once for the steps. `spans` grows meanwhile."""
 
-    def __init__(self, recording: Recording, model: Model, settings: RobotSettings) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        model: Model,
+        settings: RobotSettings,
+        recognizer: "SceneRecognizer | None" = None,
+    ) -> None:
         chunks = recording.chunks()
         first = next(chunks)
         self._chunks = itertools.chain([first], chunks)
@@ -126,8 +176,15 @@ class Replay:
         if model.spec.fuses:
             pictures = pictures_within(recording.pictures(), settings.windower.region, first.sensor)
         self._chain = Chain(
-            model, settings, self.start_ns, pictures, of_packets=recording.of_packets, cache=True
+            model,
+            settings,
+            self.start_ns,
+            pictures,
+            of_packets=recording.of_packets,
+            cache=True,
+            recognizer=recognizer,
         )
+        self.sights = self._chain.sights
 
     def __iter__(self) -> Iterator[Step]:
         steps = (step for chunk in self._chunks for step in self._chain.push(chunk))

@@ -14,13 +14,18 @@ from eventclip_ros.frames.change import last_change_us
 from eventclip_ros.frames.clip import render_slice
 from eventclip_ros.frames.focus import events_above_noise
 from eventclip_ros.frames.render import renderer_for
+from eventclip_ros.frames.scene import SIDE, render_scene
 from eventclip_ros.frames.view import Planes, View
 from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, PRESENT_S, Clip, Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 from eventclip_ros.spec.settings import WindowerSettings
+from eventclip_ros.tracking.follower import Follower
+from eventclip_ros.tracking.trail import STEP_US
 
 # Of the events that a tick adds to a window on average, the share that it must add.
 _NEWS_SHARE = 0.25
+# In the pixels of the bins. The reconstruction was trained on 2 to 24.
+_TRAVEL = 18
 
 
 class Shown(NamedTuple):
@@ -31,6 +36,7 @@ class Shown(NamedTuple):
     t_first_us: int
     t_last_us: int
     scene: int = 0
+    t_middle_us: int = 0
 
 
 class WindowSlicer:
@@ -69,9 +75,14 @@ class WindowSlicer:
         if len(events) > len(present) and (change_us := last_change_us(events)):
             self._begin_scene(change_us)
             events = events[int(np.searchsorted(events.t_us, change_us)) :]
-        views, self._turn = self._renderer.views(events, self._sensor), self._turn + 1
-        self._shown_us, view = int(events.t_us[-1]), views[self._turn % len(views)]
-        return Shown(view, len(events), int(events.t_us[0]), self._shown_us, self._scene)
+        self._shown_us, self._turn = int(events.t_us[-1]), self._turn + 1
+        events, view = self._render(events)
+        first_us, middle_us = int(events.t_us[0]), int(events.t_us[len(events) // 2])
+        return Shown(view, len(events), first_us, self._shown_us, self._scene, middle_us)
+
+    def _render(self, events: Events) -> tuple[Events, View]:
+        views = self._renderer.views(events, self._sensor)
+        return events, views[self._turn % len(views)]
 
     def _begin_scene(self, t_us: int) -> None:
         self._since_us, self._scene, self._turn = max(t_us, self._since_us), self._scene + 1, -1
@@ -91,6 +102,22 @@ class WindowSlicer:
             return True
         shown = events[: int(np.searchsorted(events.t_us, self._shown_us, "right"))]
         return events_above_noise(shown) < (1 - self._least_news) * events_above_noise(events)
+
+
+class SceneSlicer(WindowSlicer):
+    """The whole view, over as much time as its edges need to travel some way."""
+
+    def __init__(
+        self, framing: Framing, settings: WindowerSettings, sensor: Sensor, follower: Follower
+    ) -> None:
+        super().__init__(framing, settings, sensor)
+        self._follower, self._is_set = follower, settings.duration_s or settings.events_per_window
+
+    def _render(self, events: Events) -> tuple[Events, View]:
+        if not self._is_set and (speed := self._follower.speed()):
+            span_us = STEP_US * _TRAVEL * max(max(self._sensor) / SIDE, 1) / speed
+            events = events[int(np.searchsorted(events.t_us, events.t_us[-1] - round(span_us))) :]
+        return render_scene(events, self._sensor)
 
 
 class _Slice(NamedTuple):

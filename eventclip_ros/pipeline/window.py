@@ -1,8 +1,10 @@
 """A rendered window: all that the recognizer needs to know of the camera."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eventclip_ros.frames.view import View
+from eventclip_ros.spec.tracks import Rectangle
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,3 +25,7 @@ class Window:
     frame_id: str
     scene: int = 0
     """Changes, within an epoch, when what is seen has been replaced."""
+    t_middle_us: int = 0
+    """The time that a reconstruction of it shows."""
+    followed: Sequence[tuple[int, Rectangle, Rectangle]] = ()
+    """Each track's id, and its box at that time and at the last event."""

@@ -39,7 +39,7 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[float, Image.
             nonlocal last
             if last < 0:
                 stream.width, stream.height = picture.size
-            frame = av.VideoFrame.from_image(picture)  # type: ignore[no-untyped-call]
+            frame = av.VideoFrame.from_image(picture)  # type: ignore[no-untyped-call, unused-ignore]
             frame.pts = last = max(round(t_s * rate_hz), last + 1)
             container.mux(stream.encode(frame))
 

@@ -27,6 +27,9 @@ _REFERENCE_PIXELS = 240 * 180
 _GROWTH = math.log(70_000 / 20_000) / math.log(640 * 480 / _REFERENCE_PIXELS)
 
 
+_SCENE_EVENTS = 500_000
+
+
 class Clip(Spec):
     """What an action model takes in place of a window."""
 
@@ -67,6 +70,11 @@ class Framing(Spec):
     revision: Literal[1, 2, 3] = Field(
         default=3, description="Of the reconstruction's frames. A model keeps the one it has."
     )
+
+    scenes: bool = Field(default=False, description="Whether windows are for the detector.")
+
+    def for_scenes(self) -> "Framing":
+        return self.changed(scenes=True, events=_SCENE_EVENTS, follows_sensor=False)
 
     def events_per_window(self, sensor: Sensor) -> int:
         if not self.follows_sensor:

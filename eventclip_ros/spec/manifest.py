@@ -12,6 +12,7 @@ from eventclip_ros.spec.model import ModelSpec
 from eventclip_ros.support.errors import ModelError, SettingError
 
 MANIFEST = "model.json"
+DETECTOR = "detector"
 BACKBONE = "backbone"
 FORMAT_VERSION = 3
 
@@ -96,6 +97,7 @@ def summarise_model(folder: Path) -> dict[str, Any]:
         "format_version": spec.format_version,
         "backbone": spec.backbone,
         "packed": spec.packed,
+        "with_detector": any(name.startswith(f"{DETECTOR}/") for name in spec.checksums),
         "method": spec.head.method if spec.head else "zero-shot",
         "trained_labels": spec.trained_labels,
         "text_labels": spec.labels[len(spec.trained_labels) :],

@@ -124,6 +124,7 @@ class RecognizerSettings(NodeSettings, ModelChoice):
         pattern=f"^$|{ROS_NAME}",
         description="A conventional camera's Image or CompressedImage. Empty uses events alone.",
     )
+    detect: bool = Field(default=False, description="Find and track each object, with its box.")
     history_s: float = Field(
         default=-1.0,
         ge=-1.0,

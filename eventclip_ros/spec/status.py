@@ -34,6 +34,7 @@ class RecognizerStatus(Spec):
     ready: bool = False
     sees_rgb: bool = False
     """Whether fresh pictures come, which give results while the scene is still."""
+    detects: bool = False
 
 
 def to_text(values: dict[str, Any]) -> str:

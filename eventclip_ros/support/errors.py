@@ -19,11 +19,11 @@ _EXTRAS = {
         "av",
         "cv2",
     ),
-    "report": ("matplotlib",),
+    "report": ("matplotlib", "pycocotools"),
     "train": ("peft", "openai"),
     "onnx": ("onnx", "onnxruntime", "onnxscript"),
     "bench": ("evt3",),
-    "demo": ("skimage", "scipy"),
+    "demo": ("skimage",),
 }
 _ROS_MODULES = (
     "rclpy",

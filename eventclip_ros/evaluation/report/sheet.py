@@ -80,3 +80,22 @@ def write_csv(path: Path, results: Results) -> None:
                 (*texts[:3], f"{o.confidence:.4f}", int(o.best == o.truth), texts[3], "")
             )
         writer.writerows(("",) * 6 + (as_cell(problem),) for problem in results.unreadable)
+
+
+def box_rows(summary: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """As `figure_rows`, for boxes and for tracks."""
+    shares = (
+        ("ap50", "AP50", "mean average precision, at an IoU of 0.5"),
+        ("ap", "AP", "the same, over IoUs from 0.5 to 0.95"),
+        ("idf1", "IDF1", "of all boxes match, under one id for each object"),
+    )
+    return [
+        *(
+            (name, f"{summary[key]:.1%}", why)
+            for key, name, why in shares
+            if summary.get(key) is not None
+        ),
+        ("hits", f"{summary['hits']:,}", f"at the threshold of {summary['threshold']:.0%}"),
+        ("misses", f"{summary['misses']:,}", "true boxes that nothing matched"),
+        ("false boxes", f"{summary['false_boxes']:,}", "that matched no true one"),
+    ]

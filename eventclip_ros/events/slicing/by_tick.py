@@ -56,6 +56,10 @@ class TickSlicer:
             yield tick_us, window
         self._keep(events)
 
+    def rest(self) -> tuple[int, Events]:
+        """As if a tick came just after the last event."""
+        return self._latest_us + 1, self._window(self._latest_us + 1)
+
     def _keep(self, events: Events) -> None:
         if len(events):
             self._parts.append(events)

@@ -41,6 +41,12 @@ def render_photo(pixels: NDArray[Any], size: int) -> Planes:
     """Pixels [H, W] or [H, W, 3 or 4] of 8 or 16 bits to [3, size, size], with nothing cropped."""
     picture = Image.fromarray(eight_bits(pixels)).convert("RGB")
     frame = np.asarray(picture.resize((size, size), Image.Resampling.BICUBIC, reducing_gap=2))
+    return brightened(frame)
+
+
+def brightened(pixels: NDArray[Any]) -> Planes:
+    """Likewise to [3, H, W], lighter if they are dark."""
+    frame = np.asarray(Image.fromarray(eight_bits(pixels)).convert("RGB"))
     highlight = np.quantile(frame[::4, ::4], 0.99)
     gain = np.clip(_LEAST_HIGHLIGHT / max(highlight, 1), 1, _MOST_GAIN)
     return np.ascontiguousarray((gain * frame.transpose(2, 0, 1)).clip(0, 255).round(), np.uint8)

@@ -106,9 +106,19 @@ def load_tower(
         vit, logit_scale = detached(converted, runtime.dtype), own.logit_scale
         del own, converted
         _keep(lambda: save_vit(vit, logit_scale, cached))
-    balances = (
-        _balances(vit, cached.with_stem(f"{identity}-int8")) if runtime.precision == "int8" else {}
-    )
+    return ready_tower(vit, runtime, identity, logit_scale, changes)
+
+
+def ready_tower(
+    vit: Vit,
+    runtime: Runtime,
+    identity: str,
+    logit_scale: float = 1.0,
+    changes: Mapping[str, Tensor] | None = None,
+) -> Tower:
+    """At the runtime's precision. `identity` names the weights before their `changes`."""
+    file = cache_folder() / "towers" / f"{identity}-int8.safetensors"
+    balances = _balances(vit, file) if runtime.precision == "int8" else {}
     replace_weights(vit, changes or {})
     quantise(vit, balances)
     tower = Tower(vit, runtime, vit.shape.size, logit_scale)

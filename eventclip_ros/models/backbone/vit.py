@@ -4,6 +4,7 @@ CLIP's and SigLIP's towers both convert to it (`conversion.py`), so that tuning,
 and the fast runtimes are each written once.
 """
 
+import math
 from typing import Literal
 
 import torch
@@ -132,12 +133,22 @@ class Stem(nn.Module):
         return tiles.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2).to(self.positions) - 128
 
     def forward(self, frames: Tensor) -> Tensor:
+        return self._embed(frames, self.positions)
+
+    def part(self, frames: Tensor) -> Tensor:
+        """For smaller frames, as the top left of a whole one. The tower must have a class token."""
+        rows, columns = (side // self.patch for side in frames.shape[2:])
+        patches = self.positions[1:].unflatten(0, (math.isqrt(len(self.positions)), -1))
+        own = patches[:rows, :columns].flatten(0, 1)
+        return self._embed(frames, torch.cat([self.positions[:1], own]))
+
+    def _embed(self, frames: Tensor, positions: Tensor) -> Tensor:
         if self.grey and frames.shape[1] == 1:
             x = self.grey(self.patches(frames))
         else:
             x = self.colour(self.patches(frames.expand(-1, 3, -1, -1)))
-        x = functional.pad(x, (0, 0, len(self.positions) - x.shape[1], 0))
-        return self.norm(x + self.positions)
+        x = functional.pad(x, (0, 0, len(positions) - x.shape[1], 0))
+        return self.norm(x + positions)
 
 
 class Vit(nn.Module):

@@ -17,6 +17,7 @@ from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.spec.framing import Framing
 
 WEIGHTS = "reconstruction.safetensors"
+SCENES = "scenes.safetensors"
 SHAPES = "references.safetensors"
 REFERENCES = "references"
 """Begins the names of the reference pictures, which lie among the weights."""
@@ -34,8 +35,8 @@ _RELIEF_BLUR = 0.4
 _RELIEF_SHARE = 0.8
 
 
-def shipped_weights() -> bytes:
-    return (resources.files("eventclip_ros.models") / WEIGHTS).read_bytes()
+def shipped_weights(name: str = WEIGHTS) -> bytes:
+    return (resources.files("eventclip_ros.models") / name).read_bytes()
 
 
 class Reconstruction:
@@ -45,7 +46,7 @@ class Reconstruction:
         self, weights: bytes, runtime: Runtime, framing: Framing, shapes: bytes = b""
     ) -> None:
         self.weights = weights
-        self.shapes = shapes or (resources.files("eventclip_ros.models") / SHAPES).read_bytes()
+        self.shapes = shapes or shipped_weights(SHAPES)
         self._small = bins_renderer_for(framing).small_share * framing.size**2
         self.identity = f"{hashlib.sha256(weights).hexdigest()} {framing.fill} {self._small}"
         self._device, self._framing = runtime.device, framing
@@ -70,16 +71,19 @@ class Reconstruction:
         )
 
     @torch.inference_mode()
-    def picture(self, view: View) -> torch.Tensor:
-        """Of time bins: [1, H, W], from about 0 to 1."""
+    def picture(self, view: View, tries: int = 0) -> torch.Tensor:
+        """Of time bins: [1, H, W], from about 0 to 1.
+
+        The mean of up to four `tries`, mirrored and reversed, is steadier. A small picture has time
+        for all.
+        """
         bins = torch.tensor(view.planes, device=self._device)
-        if bins[0].numel() > self._small:
+        if (tries := tries or (1 if bins[0].numel() > self._small else 4)) == 1:
             return _stretched(self._network(bins[None])[0].cpu())
-        # A small picture has time for four tries, mirrored and reversed, whose mean is steadier.
         backwards = (256 - bins.flip(0).int()).byte()
-        tries = ((bins, ()), (bins, (2,)), (backwards, (1,)), (backwards, (1, 2)))
-        pictures = self._network(torch.stack([x.flip(axes) for x, axes in tries])).cpu()
-        upright = [picture.flip(axes) for picture, (_, axes) in zip(pictures, tries, strict=True)]
+        ways = ((bins, ()), (bins, (2,)), (backwards, (1,)), (backwards, (1, 2)))[:tries]
+        pictures = self._network(torch.stack([x.flip(axes) for x, axes in ways])).cpu()
+        upright = [picture.flip(axes) for picture, (_, axes) in zip(pictures, ways, strict=True)]
         return _stretched(torch.stack(upright).mean(0))
 
     @torch.inference_mode()

@@ -57,6 +57,15 @@ class ZeroShot(Head):
         cosines = (direction @ self.text.T).masked_fill(logits <= -1e4, -1e4)
         return Match(cosines.amax(-1), (direction @ self._background.T).logsumexp(-1))
 
+    def margins(self, features: Features) -> Floats:
+        """[B, K]: each label's lead over the background, whatever the other labels say."""
+        background = self._background_logits(features).logsumexp(-1, keepdim=True)
+        return (self(features) - background).double().numpy()
+
+    def _background_logits(self, features: Features) -> Tensor:
+        mean = normalize(features.embedding, dim=-1).mean(1)
+        return self.logit_scale * mean @ self._background.T - self._background_bias
+
     @staticmethod
     def _background_prompts(spec: ModelSpec) -> Sequence[str]:
         return spec.prompts[:1]
@@ -65,6 +74,7 @@ class ZeroShot(Head):
         apart = (self._background @ wordings.T).amax(1) < SAME_MEANING
         apart[: len(NOTHING)] = True
         self._background = self._background[apart]
+        self._background_bias = self._bias_of(self._background)
 
     def _bias_of(self, text: Tensor) -> Tensor:
         if not self._references:
@@ -103,7 +113,3 @@ class FixedBackground(ZeroShot):
         odds = self._background_logits(references).double().exp() @ (~self._covered).double().T
         margins = self(references) - odds.log().float()
         self.bias += (margins.quantile(_REFERENCE_QUANTILE, dim=0) - _REFERENCE_MARGIN).clamp(min=0)
-
-    def _background_logits(self, features: Features) -> Tensor:
-        mean = normalize(features.embedding, dim=-1).mean(1)
-        return self.logit_scale * mean @ self._background.T - self._background_bias

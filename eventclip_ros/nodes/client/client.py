@@ -114,5 +114,5 @@ class Client:
                 origin_s = time.monotonic() - offset_s
             self._executor.spin_once(timeout_sec=0)
             self._watch()
-            time.sleep(max(origin_s + offset_s - time.monotonic(), 0))
+            self.wait(lambda: False, origin_s + offset_s - time.monotonic())
             camera.publish(message)

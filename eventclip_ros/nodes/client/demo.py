@@ -1,20 +1,23 @@
 """The three nodes, shown well-known pictures through a simulated camera."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import NamedTuple
 
 from PIL import Image as Picture
+from PIL import ImageOps
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
+from vision_msgs.msg import Detection2DArray
 
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.events.packets.packetizer import Packetizer
-from eventclip_ros.events.simulator import SimulatedCamera, circle_over
+from eventclip_ros.events.simulator import SimulatedCamera, circle_over, drifting, still
 from eventclip_ros.nodes.client.testbed import Testbed
-from eventclip_ros.nodes.common.messages import LATCHED, picture_of
+from eventclip_ros.nodes.common.messages import LATCHED, picture_of, tracks_of
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.spec.tracks import Track
 
 # Freely licensed pictures that come with scikit-image, which credits each.
 PICTURES = {
@@ -27,6 +30,7 @@ PICTURES = {
     "horse": "horse.png",
 }
 LABELS = (*PICTURES, "dog", "bicycle", "chair", "laptop", "bottle")
+TOGETHER = ("cat", "motorcycle")
 SENSOR = Sensor(346, 260)
 _SECONDS = 2
 
@@ -39,12 +43,36 @@ class Scene(NamedTuple):
     overlay: Picture.Image | None
 
 
+def picture(label: str, width: int | None = None) -> Picture.Image:
+    with resources.as_file(resources.files("skimage.data") / PICTURES[label]) as file:
+        grey = Picture.open(file).convert("L")
+    return ImageOps.contain(grey, (width, width)) if width else grey
+
+
 def film(label: str, sensor: Sensor = SENSOR) -> list[Chunk]:
     """One second of events that can be played in a loop."""
-    with resources.as_file(resources.files("skimage.data") / PICTURES[label]) as file:
-        return list(
-            SimulatedCamera(sensor).watch(circle_over(Picture.open(file).convert("L"), sensor, 1.0))
-        )
+    return list(SimulatedCamera(sensor).watch(circle_over(picture(label), sensor, 1.0)))
+
+
+def film_together(labels: Sequence[str] = TOGETHER) -> list[Chunk]:
+    """Two seconds of several pictures, which can be played in a loop."""
+    things = [picture(label, SENSOR.width * 3 // (4 * len(labels))) for label in labels]
+    backdrop = still(Picture.new("L", SENSOR, 190), 2.0)
+    return list(SimulatedCamera(SENSOR).watch(drifting(backdrop, things, 2.0)))
+
+
+def show_together(
+    testbed: Testbed, chunks: list[Chunk]
+) -> tuple[list[Track], Picture.Image | None]:
+    """The objects that stand at the end, and the overlay."""
+    client, stream = testbed.client, Packetizer(start_ns=time.time_ns())
+    heard = client.collect(Detection2DArray, f"{testbed.namespace}/detections", 1)
+    overlays = client.collect(Image, f"{testbed.namespace}/overlay", 1)
+    for repeat in range(5 * _SECONDS):
+        client.play(testbed.topic, stream.play(chunks))
+        if repeat and heard and len(heard[-1].detections) >= len(TOGETHER):
+            break
+    return tracks_of(heard[-1]) if heard else [], picture_of(overlays[-1]) if overlays else None
 
 
 def show(testbed: Testbed, films: dict[str, list[Chunk]]) -> Iterator[Scene]:

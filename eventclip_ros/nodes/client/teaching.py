@@ -4,7 +4,7 @@ import itertools
 import logging
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,7 @@ class Teaching:
         span_s: float | None,
         with_rgb: bool | None,
         rgb_topic: str,
+        detect: bool | None = None,
     ) -> None:
         if label:
             label_folder(Path(), label)
@@ -82,6 +83,7 @@ class Teaching:
         home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
         self._dataset = (dataset or home / "eventclip" / namespace.strip("/") / kind).resolve()
         self._recognizer = recognizer
+        self._isolates = self.takes_negatives and (running.detect if detect is None else detect)
         self._folder = label_folder(self._dataset, label) if label else self._dataset / NEGATIVES
         self._check_nothing_is_lost()
 
@@ -141,9 +143,20 @@ class Teaching:
         pictures = pictures_within(pictures, region, first[0].sensor) if first else pictures
         cropped = (crop(chunk, region) for chunk in itertools.chain(first, chunks))
         span_us = round(1e6 * (self._training.span_s or 0))
-        count = len(save_examples(cropped, self._folder, self._windower, pictures, span_us, source))
+        isolate = self._isolator() if self._isolates else None
+        count = len(
+            save_examples(cropped, self._folder, self._windower, pictures, span_us, source, isolate)
+        )
         _log.info("Stored %d examples in %s", count, self._folder)
         return count
+
+    def _isolator(self) -> Callable[[Chunk], Chunk]:
+        from eventclip_ros.models.detection.store import load_detector
+        from eventclip_ros.models.store import load_model
+        from eventclip_ros.pipeline.isolate import isolated
+
+        detector = load_detector(load_model(self._recognizer, fuses=False))
+        return lambda shot: isolated(shot, detector)
 
     def _check_nothing_is_lost(self) -> None:
         taught = {as_words(folder.name) for folder in (*self._dataset.glob("*/"), self._folder)}

@@ -4,6 +4,7 @@ import array
 import io
 import math
 import zlib
+from collections.abc import Iterable
 from dataclasses import fields
 
 import numpy as np
@@ -12,15 +13,23 @@ from PIL import Image as Picture
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header, String
-from vision_msgs.msg import Classification, LabelInfo, ObjectHypothesis, VisionClass
+from vision_msgs.msg import (
+    Classification,
+    Detection2D,
+    Detection2DArray,
+    LabelInfo,
+    ObjectHypothesis,
+    ObjectHypothesisWithPose,
+    VisionClass,
+)
 
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.frames.view import View
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.spec.base import Spec
-from eventclip_ros.spec.model import ModelSpec
 from eventclip_ros.spec.sensor import Box, Sensor
 from eventclip_ros.spec.status import from_text, to_text
+from eventclip_ros.spec.tracks import Track
 from eventclip_ros.support.errors import ReleaseError
 
 # Best effort matches a driver of either reliability. The depth rides out a busy moment.
@@ -100,9 +109,31 @@ def scores_of(message: Classification) -> Scores:
     return Scores(stamp_ns_of(message), message.header.frame_id, ranking)
 
 
-def label_info_message(spec: ModelSpec) -> LabelInfo:
-    classes = [VisionClass(class_id=i, class_name=name) for i, name in enumerate(spec.labels)]
-    return LabelInfo(class_map=classes, threshold=spec.threshold)
+def detections_message(tracks: Iterable[Track], stamp_ns: int, frame_id: str) -> Detection2DArray:
+    message = Detection2DArray(header=header(stamp_ns, frame_id))
+    for id_, label, confidence, (x, y, width, height) in tracks:
+        result = ObjectHypothesisWithPose()
+        result.hypothesis.class_id, result.hypothesis.score = label, confidence
+        own = Detection2D(header=message.header, id=str(id_), results=[result])
+        own.bbox.center.position.x, own.bbox.center.position.y = x + width / 2, y + height / 2
+        own.bbox.size_x, own.bbox.size_y = width, height
+        message.detections.append(own)
+    return message
+
+
+def tracks_of(message: Detection2DArray) -> list[Track]:
+    tracks = []
+    for own in message.detections:
+        middle, best = own.bbox.center.position, own.results[0].hypothesis
+        width, height = own.bbox.size_x, own.bbox.size_y
+        box = middle.x - width / 2, middle.y - height / 2, width, height
+        tracks.append(Track(int(own.id), best.class_id, best.score, box))
+    return tracks
+
+
+def label_info_message(labels: Iterable[str], threshold: float) -> LabelInfo:
+    classes = [VisionClass(class_id=i, class_name=name) for i, name in enumerate(labels)]
+    return LabelInfo(class_map=classes, threshold=threshold)
 
 
 def image_message(picture: Picture.Image, stamp_ns: int, frame_id: str) -> Image:

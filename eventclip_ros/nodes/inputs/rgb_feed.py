@@ -28,7 +28,7 @@ class RgbFeed:
         self._totals = {"fused_windows": 0, "unpaired_windows": 0}
         self._reported = dict(self._totals)
         self._gap_ms = 0.0
-        self._windower: WindowerStatus | None = None
+        self.windower: WindowerStatus | None = None
         self._events_since_s = time.monotonic()
         node.listen("windower/status", "windower", WindowerStatus, self._hear_windower)
         node.every(_TEND_S, self._tend)
@@ -53,7 +53,7 @@ class RgbFeed:
 
     def decoded(self, picture: Picture) -> Picture | None:
         """None if it cannot be read. This may be called on any thread."""
-        if (windower := self._windower) is None:  # It may have a region of interest.
+        if (windower := self.windower) is None:  # It may have a region of interest.
             return None
         try:
             pixels = crop_photo(picture.pixels(), windower.region, windower.sensor)
@@ -81,7 +81,7 @@ class RgbFeed:
         self._silence = self._camera.tend()
 
     def _hear_windower(self, status: WindowerStatus) -> None:
-        self._windower, self._still = status, status.scene != "moving"
+        self.windower, self._still = status, status.scene != "moving"
         if status.silent_s is None or status.silent_s > 0.3:
             self._events_since_s = time.monotonic()
 

@@ -30,6 +30,9 @@ class LaunchArguments:
     backbone: str = _argument("Any open_clip model, as NAME/PRETRAINED.", "recognizer")
     events_topic: str = _argument("The camera's topic (/event_camera/events).", "windower")
     rgb_topic: str = _argument("A conventional camera's topic, to fuse with.", "recognizer")
+    detect: bool = _argument(
+        "Find and track each object, with its box.", "recognizer", default=False
+    )
     device: str = _argument("auto, cpu, cuda or cuda:N.", "recognizer")
     namespace: str = _argument("Where the nodes and their topics live.", default="eventclip")
     params_file: str = _argument("A YAML file with any other parameters.")

@@ -1,11 +1,13 @@
 """How far a reconstruction is from the true picture."""
 
+import safetensors.torch
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from eventclip_ros.models.backbone.download import backbone_folder
 from eventclip_ros.models.backbone.open_clip_model import map_open_clip
+from eventclip_ros.models.detection.owl_files import WEIGHTS, as_vit, downloaded
 from eventclip_ros.spec.presets import PRESETS
 
 _BLOCKS = 6
@@ -52,3 +54,18 @@ class FeatureLoss:
             x = block(x)
             tokens.append(x)
         return [x.float() for x in tokens[1::2]]
+
+
+class DetectorLoss(FeatureLoss):
+    """The same in the detector's tower, which sees a picture half as large again."""
+
+    def __init__(self) -> None:
+        vit, _ = as_vit(folder := downloaded(), safetensors.torch.load_file(folder / WEIGHTS), 18)
+        self._vit = vit.bfloat16().requires_grad_(False)
+
+    def _tokens(self, pictures: Tensor) -> list[Tensor]:
+        enlarged = functional.interpolate(255 * pictures, scale_factor=1.5, mode="bicubic")
+        x, tokens = self._vit.stem.part(enlarged), []
+        for layer in self._vit.layers[:_BLOCKS]:
+            tokens.append(x := layer(x))
+        return [x[:, 1:].float() for x in tokens[1::2]]

@@ -1,4 +1,4 @@
-"""The two stages of training: on pixels, then also on the backbone's features."""
+"""The stages of training: on pixels, on the backbone's features, and on the detector's."""
 
 from typing import Any, NamedTuple
 
@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eventclip_ros.models.encoders.reconstruction import REFERENCES
+from eventclip_ros.models.encoders.reconstruction import REFERENCES, shipped_weights
 from eventclip_ros.models.encoders.unet import UNet
 from eventclip_ros.training.engine.loop import optimise
 from eventclip_ros.training.engine.run import Run
-from eventclip_ros.training.reconstruction.losses import FeatureLoss, pixel_loss
+from eventclip_ros.training.reconstruction.losses import DetectorLoss, FeatureLoss, pixel_loss
 from eventclip_ros.training.reconstruction.takes import TakeMaker
 
 
@@ -23,12 +23,15 @@ class Stage(NamedTuple):
     learning_rate: float
     feature_weight: float
     batches: tuple[tuple[int, int, int], ...]
+    feature_loss: type[FeatureLoss] = FeatureLoss
 
 
 STAGES = (
     Stage("Pixels", 15_000, 2e-3, 0.0, ((24, 64, 1), (12, 96, 1), (8, 128, 1), (5, 160, 1))),
     Stage("Features", 5000, 6e-4, 1.5, ((8, 96, 1), (8, 48, 2), (5, 128, 1), (8, 96, 1))),
 )
+
+SCENES = Stage("Scenes", 4500, 5e-4, 2.5, ((6, 128, 1), (3, 192, 1)), DetectorLoss)
 
 
 def train_unet(share: float = 1.0) -> UNet:
@@ -38,6 +41,18 @@ def train_unet(share: float = 1.0) -> UNet:
     for seed, stage in enumerate(STAGES):
         _run(network, stage._replace(steps=max(round(share * stage.steps), 1)), TakeMaker(seed))
     return network
+
+
+def train_for_scenes(share: float = 1.0) -> bytes:
+    """The detector's weights, from the shipped ones. Its windows always have much motion."""
+    torch.manual_seed(0)
+    network, shipped = UNet(), safetensors.torch.load(shipped_weights())
+    network.load_state_dict({name: shipped[name] for name in network.state_dict()})
+    stage = SCENES._replace(steps=max(round(share * SCENES.steps), 1))
+    _run(network.to(memory_format=torch.channels_last), stage, TakeMaker(7, least_travel=6))
+    return safetensors.torch.save(
+        {n: x.half().contiguous() for n, x in network.state_dict().items()}
+    )
 
 
 @torch.no_grad()
@@ -54,7 +69,7 @@ def weights_file(network: UNet) -> bytes:
 
 
 def _run(network: UNet, stage: Stage, takes: TakeMaker) -> None:
-    feature_loss = FeatureLoss() if stage.feature_weight else None
+    feature_loss = stage.feature_loss() if stage.feature_weight else None
 
     def loss_at(step: int) -> Tensor:
         count, side, zoom = stage.batches[step % len(stage.batches)]

@@ -22,7 +22,9 @@ _POOL = 400
 class TakeMaker:
     """Draws from a pool of scenes, which it renews as it goes."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, least_travel: float = 2.0) -> None:
+        """Edges travel between `least_travel` and 24 pixels in a take."""
+        self._least_travel = least_travel
         self._random = np.random.default_rng(seed)
         self._painter = SceneMaker(self._random)
         self._scenes = [self._scene() for _ in range(_POOL)]
@@ -87,7 +89,7 @@ class TakeMaker:
 
     def _take(self, side: int) -> tuple[NDArray[np.uint8], Floats]:
         random = self._random
-        length = np.exp(random.uniform(np.log(2), np.log(24)))
+        length = np.exp(random.uniform(np.log(self._least_travel), np.log(24)))
         (back, back_log), (front, front_log) = (
             self._scenes[i] for i in random.integers(_POOL, size=2)
         )

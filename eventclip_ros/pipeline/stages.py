@@ -1,0 +1,27 @@
+"""The second stage that a robot's settings ask for, loaded and warm."""
+
+from typing import TYPE_CHECKING, TypeAlias
+
+from eventclip_ros.models.store import load_model
+from eventclip_ros.pipeline.recognizer import Recognizer
+from eventclip_ros.spec.settings import RecognizerSettings
+
+if TYPE_CHECKING:
+    from eventclip_ros.pipeline.scene_recognizer import SceneRecognizer
+
+Stage: TypeAlias = "Recognizer | SceneRecognizer"
+
+
+def load_stage(settings: RecognizerSettings, before: "Stage | None") -> Stage:
+    """The towers of the stage `before` are used again, where they are the same."""
+    model = load_model(settings, reuse=before.model.backbone if before else None)
+    model.warm_up(rgb=bool(settings.rgb_topic))
+    if not settings.detect:
+        return Recognizer(model, history_s=settings.history_s)
+
+    from eventclip_ros.models.detection.store import load_detector
+    from eventclip_ros.pipeline.scene_recognizer import SceneRecognizer
+
+    owl = before.detector.owl if isinstance(before, SceneRecognizer) else None
+    (detector := load_detector(model, owl)).warm_up()
+    return SceneRecognizer(detector, live=True)
