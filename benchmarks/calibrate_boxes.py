@@ -31,6 +31,7 @@ from eventclip_ros.tracking.boxes import as_boxes, overlaps
 from eventclip_ros.tracking.sightings import promise
 
 Truths = Sequence[tuple[str, Rectangle]]
+_SCENES_BESIDE_TRACKS = 0.03
 _TIMES_S = (0.6, 1.0, 1.4, 1.8, 4.6, 5.0, 5.4, 5.8)
 
 
@@ -109,6 +110,8 @@ def main() -> None:
         recording = with_rgb(open_recording(arguments.folder / image.file_name))
         own = [(names[a.category_id], a.bbox) for a in coco.annotations if a.image_id == image.id]
         rows += row_of(recording, own, detector, rgb=arguments.rgb)
+    print("RGB" if arguments.rgb else "EVENTS", "=", fit(rows))
+    rows = [row._replace(weights=_SCENES_BESIDE_TRACKS * row.weights) for row in rows]
     for file in tracked(
         "Tracks", sorted(arguments.tracks.glob("*.csv")) if arguments.tracks else []
     ):
@@ -116,7 +119,8 @@ def main() -> None:
         for t_s in _TIMES_S:
             own = [(track.label, track.box) for track in moments[t_s]]
             rows += row_of(recording.between(t_s - 0.6, t_s), own, detector, rgb=False)
-    print(fit(rows))
+    if arguments.tracks:
+        print("TRACKED =", fit(rows))
 
 
 if __name__ == "__main__":

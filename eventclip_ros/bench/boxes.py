@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from PIL import Image
 from vision_msgs.msg import Detection2DArray
 
 from eventclip_ros.bench.figure import Figure, median_ms, memory_mb
@@ -27,7 +28,7 @@ from eventclip_ros.support.errors import NodeError
 _SENSOR = Sensor(640, 480)
 _LABELS = ("cat", "motorcycle", "person")
 _TURN_S, _ROUNDS = 2.0, 5
-_THRESHOLD = 0.17  # Of the camera, for 5 million events a second.
+_THRESHOLD = 0.235  # Of the camera, for 5 million events a second.
 
 
 def measure(setup: Setup) -> Iterator[Figure]:
@@ -37,7 +38,9 @@ def measure(setup: Setup) -> Iterator[Figure]:
 
 
 def _film(label: str) -> list[Chunk]:
-    views = drifting(patchwork_views(_SENSOR, _TURN_S), [picture(label, 280)], _TURN_S)
+    """Each label's picture has a side of its own."""
+    things = [picture(label, 240), Image.new("RGBA", (1, 1))][:: 1 if label == _LABELS[0] else -1]
+    views = drifting(patchwork_views(_SENSOR, _TURN_S), things, _TURN_S)
     return list(SimulatedCamera(_SENSOR, threshold=_THRESHOLD).watch(views))
 
 

@@ -53,9 +53,21 @@ class BoxCalibration(NamedTuple):
 
 
 EVENTS = BoxCalibration(
-    unnamed=Weights(1.0, 0.3, 0.0, 0.5, 1.0),
-    named=Weights(0.5, 0.0, 0.5, 0.5, 2.0),
-    margin=0.6,
-    any_object=Weights(0.0, 0.0, 1.0, 0.5, 1.0),
+    unnamed=Weights(logit=0.68, share=0.97, thing=-0.0, size=1.11, offset=3.56),
+    named=Weights(logit=0.59, share=0.81, thing=0.21, size=0.43, offset=4.19),
+    margin=0.27,
+    any_object=Weights(logit=0, share=0, thing=0.77, size=0.92, offset=0.95),
 )
-RGB = EVENTS
+TRACKED = BoxCalibration(
+    unnamed=Weights(logit=0.88, share=0.34, thing=0.12, size=1.54, offset=2.54),
+    named=Weights(logit=1.07, share=-0.47, thing=-0.05, size=0.89, offset=2.81),
+    margin=0.75,
+    any_object=Weights(logit=0, share=0, thing=0.92, size=1.25, offset=1.48),
+)
+"""For a stream, in which an object is named several times, and the classifier errs less."""
+RGB = BoxCalibration(
+    unnamed=Weights(logit=1.09, share=0.74, thing=-0.04, size=0.67, offset=3.65),
+    named=Weights(logit=1.05, share=0.55, thing=0.15, size=0.19, offset=3.52),
+    margin=0.21,
+    any_object=Weights(logit=0, share=0, thing=0.97, size=0.39, offset=1.1),
+)

@@ -38,7 +38,7 @@ def crop_of(view: View, box: NDArray[np.float64], *, slow: bool, number: int) ->
         *(round(scale * (part.stop - part.start)) for part in (columns, rows)),
     )
     crop = replace(view, planes=np.ascontiguousarray(view.planes[:, rows, columns]), region=region)
-    views = of_small_object(crop) if slow else [crop]
+    views = of_small_object(crop) if slow else [crop, replace(crop, kind="near")]
     return views[number % len(views)]
 
 

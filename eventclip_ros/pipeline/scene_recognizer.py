@@ -2,9 +2,11 @@
 
 import functools
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
+from eventclip_ros.decision.box_calibration import TRACKED
 from eventclip_ros.decision.calibration import Floats
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.decision.shown_tracks import ranking_of
@@ -22,6 +24,11 @@ from eventclip_ros.tracking.tracker import Tracker
 
 # No id is given twice, also when the labels change.
 _IDS = itertools.count(1)
+
+
+def scene_of_window(window: Window, detector: Detector) -> Scene:
+    slow = window.t_last_us - window.t_first_us > BRIEF_US
+    return replace(detector.scene_of(window.view, slow=slow), calibration=TRACKED)
 
 
 class SceneRecognizer:
@@ -45,9 +52,7 @@ class SceneRecognizer:
         self._frame_id, view = window.frame_id, window.view
         turn = picture and self._scene and self._scene.view
         if not (scene := self._photo(picture, view.sensor) if picture and turn else None):
-            scene = self.detector.scene_of(
-                view, slow=window.t_last_us - window.t_first_us > BRIEF_US
-            )
+            scene = scene_of_window(window, self.detector)
         t_us = window.t_middle_us if scene.view else window.t_last_us
         followed = {id_: (then if scene.view else last) for id_, then, last in window.followed}
         return self._update(scene, window.epoch, t_us, window.stamp_ns, followed)
@@ -90,6 +95,7 @@ class SceneRecognizer:
             return sums_within(free, inside) / areas(inside).clip(1)
 
         name = functools.partial(self.detector.name, scene, cache=self._cache)
-        tracks = self._tracker.update(self.detector.sight(scene), followed, seen, name)
+        size = scene.view.sensor if scene.view else scene.region[2:]
+        tracks = self._tracker.update(self.detector.sight(scene), followed, size, seen, name)
         self._scene, self.tracks = scene, Tracks(epoch=epoch, tracks=tuple(tracks), t_us=t_us)
         return Scores(stamp_ns, self._frame_id, ranking_of(tracks))

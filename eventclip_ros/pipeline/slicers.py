@@ -25,7 +25,7 @@ from eventclip_ros.tracking.trail import STEP_US
 # Of the events that a tick adds to a window on average, the share that it must add.
 _NEWS_SHARE = 0.25
 # In the pixels of the bins. The reconstruction was trained on 2 to 24.
-_TRAVEL = 18
+_TRAVEL = 11
 
 
 class Shown(NamedTuple):

@@ -32,6 +32,11 @@ def clipped(boxes: Boxes, size: tuple[int, int]) -> Boxes:
     return np.concatenate([starts, ends - starts], -1)
 
 
+def in_view(boxes: Boxes, size: tuple[int, int]) -> NDArray[np.bool_]:
+    """With less than a third of its box in view, an object has left."""
+    return areas(clipped(boxes, size)) >= areas(boxes) / 3
+
+
 def sums_within(grid: NDArray[np.generic], boxes: Boxes) -> NDArray[np.float64]:
     """For boxes that are counted in the grid's cells."""
     table = np.pad(grid.cumsum(0, np.float64).cumsum(1), ((1, 0), (1, 0)))

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from eventclip_ros.events.events import Events
 from eventclip_ros.spec.sensor import Sensor
 from eventclip_ros.spec.tracks import THRESHOLD, Rectangle, Track
-from eventclip_ros.tracking.boxes import Boxes, areas, as_boxes, clipped
+from eventclip_ros.tracking.boxes import Boxes, as_boxes, clipped, in_view
 from eventclip_ros.tracking.trail import KEPT_STEPS, SPAN, Trail
 
 _MEASURE_EVERY = 2
 _TILES = 3
-# With less of its box in view, an object has left.
-_LEAST_IN_VIEW = 0.3
+# A measured velocity is so many steps old. A change of it is made up for.
+_LAG = 3.0
 
 
 @dataclass
@@ -59,11 +59,10 @@ class Follower:
     def tracks(self) -> list[Track]:
         """Those that have not left, as far as they lie in view."""
         whole = as_boxes([own.box for own in self._followed])
-        boxes = clipped(whole, self._sensor)
-        in_view = areas(boxes) >= _LEAST_IN_VIEW * areas(whole)
+        boxes, shown = clipped(whole, self._sensor), in_view(whole, self._sensor)
         return [
             own.track._replace(box=tuple(box))
-            for own, box, present in zip(self._followed, boxes.tolist(), in_view, strict=True)
+            for own, box, present in zip(self._followed, boxes.tolist(), shown, strict=True)
             if present
         ]
 
@@ -97,10 +96,12 @@ class Follower:
         self, followed: Sequence[_Followed], number: int, objects: list[_Followed]
     ) -> None:
         for own in followed:
+            before = own.velocity
             if not own.moves or (number + own.track.id) % _MEASURE_EVERY == 0:
                 others = as_boxes([other.box for other in objects if other is not own])
                 # The later of the two pictures shows the object where it was half its span ago.
                 lag = np.r_[own.velocity * SPAN / 2, 0, 0]
                 own.velocity = self._trail.velocity(number, own.box - lag, own.velocity, others)
-            own.box[:2] += own.velocity
-            own.moves.append(own.velocity)
+            move = own.velocity + (_LAG * (own.velocity - before) if own.moves else 0)
+            own.box[:2] += move
+            own.moves.append(move)

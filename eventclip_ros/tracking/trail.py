@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.jit import kernel
 from eventclip_ros.spec.sensor import Sensor
-from eventclip_ros.tracking.boxes import Boxes
+from eventclip_ros.tracking.boxes import Boxes, intersections
 
 STEP_US = 16_667
 KEPT_STEPS = 180
@@ -21,8 +21,11 @@ _MOST_PROBES = 900
 # Of the cells of a box, the share whose events must agree on a motion.
 _LEAST_AGREEMENT, _LEAST_CELLS = 0.004, 5
 _COVERED_WEIGHT = 0.15
-# Along a straight edge every motion fits. This much of the score favours the last one.
-_INERTIA = 0.004
+# Along a straight edge every motion fits. This much of the score favours the last one, and more
+# where another object passes, which would otherwise take the box along.
+_INERTIA, _COVERED_INERTIA = 0.004, 0.06
+# With less of the earlier picture's edges left, the object has stopped.
+_LEAST_LEFT = 0.4
 
 
 class Step(NamedTuple):
@@ -71,7 +74,9 @@ class Trail:
             self._steps[index - SPAN].edges,
             1 << self._shift,
         )
-        shift = _match(now, then, box / cell, before * SPAN / cell, others / cell)
+        covered = intersections(box[None], others).max(initial=0) / max(box[2] * box[3], 1)
+        inertia = _INERTIA + _COVERED_INERTIA * covered
+        shift = _match(now, then, box / cell, before * SPAN / cell, others / cell, inertia)
         return shift * cell / SPAN
 
 
@@ -106,12 +111,16 @@ def _match(
     box: Boxes,
     guess: NDArray[np.float64],
     others: Boxes,
+    inertia: float,
 ) -> NDArray[np.float64]:
     """The shift, in cells, that best takes the earlier picture's edges to those in the box now."""
     rows, columns, side = now.shape[0], now.shape[1], 2 * _REACH + 1
     left, right = max(int(box[0]), 0), min(int(box[0] + box[2]) + 1, columns)
     top, bottom = max(int(box[1]), 0), min(int(box[1] + box[3]) + 1, rows)
     if right <= left or bottom <= top:
+        return np.zeros(2)
+    strength_then = np.abs(then[top:bottom, left:right]).sum()
+    if np.abs(now[top:bottom, left:right]).sum() < _LEAST_LEFT * strength_then:
         return np.zeros(2)
     every = np.count_nonzero(now[top:bottom, left:right]) // _MOST_PROBES + 1
     middle_x, middle_y = round(guess[0]), round(guess[1])
@@ -137,7 +146,7 @@ def _match(
     if peak * every < 2 * max(_LEAST_AGREEMENT * box[2] * box[3], _LEAST_CELLS):
         return np.zeros(2)
     away = (np.arange(side) - _REACH) ** 2
-    best = np.argmax(scores - _INERTIA * peak * (away.reshape(side, 1) + away.reshape(1, side)))
+    best = np.argmax(scores - inertia * peak * (away.reshape(side, 1) + away.reshape(1, side)))
     j, i = divmod(int(best), side)
     return np.array(
         [middle_x + _REACH - _top(scores[j], i), middle_y + _REACH - _top(scores[:, i], j)]

@@ -46,9 +46,7 @@ class Scene:
     slow: bool = False
     """Whether its events took long to come."""
 
-    @property
-    def calibration(self) -> BoxCalibration:
-        return EVENTS if self.view else RGB
+    calibration: BoxCalibration = RGB
 
     def in_pixels(self, boxes: Boxes) -> Boxes:
         """From the sensor's to the picture's."""
@@ -107,7 +105,9 @@ class Detector:
 
     def scene_of(self, view: View, *, slow: bool, tries: int = 1) -> Scene:
         picture = self._reconstruction.picture(view, tries)
-        return Scene((255 * picture.clamp(0, 1)).round().byte().numpy(), view.region, view, slow)
+        return Scene(
+            (255 * picture.clamp(0, 1)).round().byte().numpy(), view.region, view, slow, EVENTS
+        )
 
     @staticmethod
     def scene_in(pixels: NDArray[np.generic]) -> Scene:
