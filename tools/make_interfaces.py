@@ -25,7 +25,7 @@ PACKAGES = {
     "event_camera_msgs": {"EventPacket": PACKET},
     # Older drivers' packages, which the tests publish.
     "event_array_msgs": {"EventArray": PACKET},
-    **dict.fromkeys(("dvs_msgs", "prophesee_event_msgs", "dv_ros2_msgs"), ARRAY),
+    **dict.fromkeys(("dvs_msgs", "prophesee_event_msgs", "dv_ros_msgs", "dv_ros2_msgs"), ARRAY),
     "vision_msgs": {
         "Classification": "std_msgs/Header header, ObjectHypothesis[] results",
         "ObjectHypothesis": "string class_id, float64 score",

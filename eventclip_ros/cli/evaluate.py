@@ -64,7 +64,7 @@ def evaluate(
         show(*on_tracks(data, tracks, settings, files, fusion), title, report, json=json)
         return
     if annotations:
-        intervals, recording = read_annotations(annotations), files.open(data, fusion)
+        intervals, recording = read_annotations(annotations, data), files.open(data, fusion)
         truths: Sequence[str] = list(dict.fromkeys(interval.label for interval in intervals))
     elif data.is_file() or is_bag_folder(data):
         raise SettingError(

@@ -31,9 +31,9 @@ def info(
     from eventclip_ros.recordings.formats import open_recording
     from eventclip_ros.recordings.summary import summarise
 
-    summary = summarise(options.aloud(open_recording(path, files.reading())))
+    summary = summarise(recording := options.aloud(open_recording(path, files.reading())))
     if json:
-        print_json(asdict(summary))
+        print_json(asdict(summary) | {"assumed_time_unit": recording.assumed_unit})
         return
     seconds = (summary.t_last_us - summary.t_first_us) / 1e6
     print_table(

@@ -112,10 +112,14 @@ class FileOptions:
 
 
 def aloud(recording: "Recording") -> "Recording":
-    """Say so if its size had to be assumed."""
+    """Say so if its size or its unit of time had to be assumed."""
     if size := recording.assumed_sensor:
         _log.info(
             "%s gives no sensor size: taking %s (--sensor overrides)", recording.path.name, size
+        )
+    if unit := recording.assumed_unit:
+        _log.info(
+            "%s gives no unit of time: taking %s (--time-unit overrides)", recording.path.name, unit
         )
     return recording
 

@@ -18,7 +18,7 @@ _LISTS = {
     "PAF_train.txt": "PAF_val.txt",  # DVS Action
     "train.txt": "test.txt",  # THU-E-ACT-50-CHL
 }
-_SUFFIXES = (".aedat", ".aedat4", ".npy", ".npz")
+_SUFFIXES = (".aedat", ".aedat2", ".aedat4", ".npy", ".npz")
 _THU_FILE = re.compile(r"A\d+P\d+C\d")
 _THU_NAMES = """walking, running, jump up, running in circles, falling down, waving one hand,
 waving two hands, clap, rub hands, punch, cross arms, salute, squat down, sit down, stand up,

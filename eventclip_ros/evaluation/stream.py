@@ -103,6 +103,11 @@ def evaluate_stream(
         raise RecordingError(
             f"{outside}.\nGive their times in seconds from its start, or since 1970."
         )
+    if (last_s := max(interval.end_s for interval in inside)) > 1.5 * t_s + 2:
+        raise RecordingError(
+            f"an interval ends at {last_s:g} s, far past the recording's end at {t_s:.1f} s.\n"
+            "Give the times in seconds, or their unit in the headings, as in start_ms."
+        )
     if len(inside) < len(intervals):
         _log.warning("Not counted: %s", outside)
     results.timeline = Timeline(

@@ -12,7 +12,6 @@ from eventclip_ros.models.model import Model
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.replay import Chain, Step
-from eventclip_ros.recordings.files.table import TableReader
 from eventclip_ros.recordings.pictures import with_rgb
 from eventclip_ros.recordings.recording import ReadOptions, Recording
 from eventclip_ros.spec.robot import RobotSettings
@@ -141,7 +140,7 @@ class Stream:
         self, model: Model, settings: RobotSettings, sensor: Sensor, unit: str | None
     ) -> None:
         self._model, self._settings, self._sensor = model, settings, sensor
-        self._reader = ArrayReader(sensor, TableReader(unit, streaming=True))
+        self._reader = ArrayReader(sensor, unit)
         self._chain: Chain | None = None
         self._last: Chunk | None = None
 

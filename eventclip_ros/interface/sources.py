@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eventclip_ros.events.events import Events
+from eventclip_ros.recordings.files.columns import named_layout
 from eventclip_ros.recordings.files.sized import sized_recording
 from eventclip_ros.recordings.files.source import Source
-from eventclip_ros.recordings.files.table import TableReader, named_layout
+from eventclip_ros.recordings.files.table import TableReader
+from eventclip_ros.recordings.files.times import in_order
 from eventclip_ros.recordings.formats import open_recording
 from eventclip_ros.recordings.recording import ReadOptions, Recording
 from eventclip_ros.spec.sensor import MAX_SIDE, Sensor
@@ -54,8 +56,8 @@ def sensor_of(size: Sequence[int] | None) -> Sensor | None:
 def recording_of(source: AnyPath | AnyEvents, options: ReadOptions) -> Recording:
     if isinstance(source, str | os.PathLike):
         return open_recording(Path(source).expanduser(), options)
-    events = ArrayReader(options.sensor, TableReader(options.time_unit)).read(source)
-    if not len(events):
+    reader = ArrayReader(options.sensor, options.time_unit)
+    if not len(events := reader.read(source)):
         raise RecordingError("there are no events")
     return sized_recording(Path("events"), Source("array", lambda: iter([events])), options)
 
@@ -63,8 +65,8 @@ def recording_of(source: AnyPath | AnyEvents, options: ReadOptions) -> Recording
 class ArrayReader:
     """Checks a program's arrays, since the kernels trust what they are given."""
 
-    def __init__(self, sensor: Sensor | None, table: TableReader) -> None:
-        self._sensor, self._table = sensor, table
+    def __init__(self, sensor: Sensor | None, unit: str | None) -> None:
+        self._sensor, self._table = sensor, TableReader(unit, by_rate=False)
 
     def read(self, given: AnyEvents) -> Events:
         names = getattr(getattr(given, "dtype", None), "names", None)
@@ -74,7 +76,10 @@ class ArrayReader:
                 "events must be a structured array or a dict, with x, y, p and t "
                 f"(got {', '.join(map(str, names)) if names else type(given).__name__})"
             )
-        events = self._table.read({i: np.asarray(given[names[i]]) for i in layout.columns}, layout)
+        events = self._table.read(
+            [np.asarray(given[names[i]]) for i in layout.columns], layout.alone()
+        )
+        events = Events.join(list(in_order([events])))
         box = events.box()
         extent = Sensor(box.x + box.width, box.y + box.height)
         if self._sensor and (

@@ -20,13 +20,14 @@ READERS = {
     ".raw": "files.prophesee.open_raw",
     ".dat": "files.prophesee.open_dat",
     ".aedat4": "files.faery_formats.open_aedat4",
-    ".aedat": "files.aedat2.open_aedat2",
+    **dict.fromkeys((".aedat", ".aedat2"), "files.aedat2.open_aedat2"),
     ".es": "files.faery_formats.open_event_stream",
     ".bin": "files.atis.open_atis",
     **dict.fromkeys((".h5", ".hdf5"), "files.hdf5.open_hdf5"),
     ".npy": "files.arrays.open_npy",
     ".npz": "files.arrays.open_npz",
-    **dict.fromkeys((".txt", ".csv", ".tsv"), "files.text.open_text_events"),
+    ".mat": "files.matlab.open_mat",
+    **dict.fromkeys((".txt", ".csv", ".tsv", ".zip", ".gz"), "files.text.open_text_events"),
 }
 _AEDAT_READERS = {
     b"#!AER-DAT2": READERS[".aedat"],

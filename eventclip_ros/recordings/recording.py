@@ -65,6 +65,8 @@ class Recording:
     pictures: Pictures = lambda: iter(())
     assumed_sensor: Sensor | None = None
     """Set if neither the file nor the user gave a size."""
+    assumed_unit: str | None = None
+    """Likewise, for the unit of time."""
     of_packets: bool = False
     """Whether the chunks are a driver's packets, so that a gap between them is its silence."""
 

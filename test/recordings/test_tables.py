@@ -71,7 +71,7 @@ def test_the_time_unit_can_be_given(tmp_path):
     [
         (text("{s} {x} {y} {p}\n", "", "total 200\n"), "line 201"),
         (text("{s} {x} {y} {p}\n", "0.000001 3 4\n"), "line 1 "),
-        (text("{s} {x} {y} {p}\n", "", "0.000001 3 4 1\n"), "backwards at event 201"),
+        (2 * text("{s} {x} {y} {p}\n"), "backwards at event 201"),
         (text("{s},-{x},{y},{p}\n", "t,x,y,p\n"), "cannot have the x"),
         (text("{s},{x},{y},{y}\n", "t,x,y,p\n"), "cannot have the polarity"),
         (text("{s},{x},{y},{p},{p}\n"), "5 unnamed columns"),

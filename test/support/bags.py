@@ -11,7 +11,10 @@ PACKET_FIELDS = (
     "string encoding\nbool is_bigendian\nuint8[] events"
 )
 PACKET_TYPES = ["event_camera_msgs/msg/EventPacket", "event_array_msgs/msg/EventArray"]
-ARRAY_TYPES = [f"{p}/msg/EventArray" for p in ("dvs_msgs", "prophesee_event_msgs", "dv_ros2_msgs")]
+ARRAY_TYPES = [
+    f"{p}/msg/EventArray"
+    for p in ("dvs_msgs", "prophesee_event_msgs", "dv_ros_msgs", "dv_ros2_msgs")
+]
 DATE_NS = 1_700_000_000 * 10**9
 
 

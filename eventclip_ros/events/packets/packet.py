@@ -12,7 +12,8 @@ from eventclip_ros.support.errors import PacketError
 
 EVENT_PACKET = "event_camera_msgs/msg/EventPacket"
 _ARRAY_TYPES = tuple(
-    f"{package}/msg/EventArray" for package in ("dvs_msgs", "prophesee_event_msgs", "dv_ros2_msgs")
+    f"{package}/msg/EventArray"
+    for package in ("dvs_msgs", "prophesee_event_msgs", "dv_ros_msgs", "dv_ros2_msgs")
 )
 EVENT_TYPES = (EVENT_PACKET, "event_array_msgs/msg/EventArray", *_ARRAY_TYPES)
 

@@ -7,6 +7,8 @@ import logging
 import re
 import shutil
 import tempfile
+import threading
+import weakref
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -59,6 +61,8 @@ class Bag:
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path, self._options = path, options
+        self._plain_files: dict[Path, Path] = {}
+        self._unpacking = threading.Lock()
         # The storage files describe themselves, whereas metadata.yaml is often wrong or missing.
         found = [
             file
@@ -166,10 +170,17 @@ class Bag:
 
     def _storages(self) -> Generator[Storage, None, None]:
         for file in self._files:
-            if file.suffix.lower() != ".zstd":
-                yield _STORAGES[_suffix(file)](file)
-                continue
-            with tempfile.NamedTemporaryFile() as plain, zstandard.open(file) as packed:
-                shutil.copyfileobj(packed, plain)
+            zipped = file.suffix.lower() == ".zstd"
+            yield _STORAGES[_suffix(file)](self._unpacked(file) if zipped else file)
+
+    def _unpacked(self, file: Path) -> Path:
+        """Once for all passes, into a file that goes when this object does."""
+        with self._unpacking:
+            if file not in self._plain_files:
+                plain = tempfile.NamedTemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, plain.close)
+                with zstandard.open(file) as packed:
+                    shutil.copyfileobj(packed, plain)
                 plain.flush()
-                yield _STORAGES[_suffix(file)](Path(plain.name))
+                self._plain_files[file] = Path(plain.name)
+        return self._plain_files[file]

@@ -19,6 +19,12 @@ from eventclip_ros.spec.sensor import MAX_SIDE, Sensor
 from eventclip_ros.support.errors import RecordingError
 
 _ON, _TIME_HIGH = 1, 8
+# An older header gives only the camera's system and its plugin. The numbers are OpenEB's.
+_SENSORS = {
+    Sensor(640, 480): ({21, 23, 25, 28, 29, 33, 34, 35, 40, 41, 151, 153, 161, 162}, "gen31?"),
+    Sensor(1280, 720): ({26, 30, 31, 32, 39, 46, 48, 49, 50, 58, 154}, "gen41?|imx636"),
+    Sensor(320, 320): ({59, 64}, "genx320"),
+}
 
 
 def open_raw(path: Path, _options: ReadOptions) -> Source:
@@ -38,7 +44,10 @@ def open_raw(path: Path, _options: ReadOptions) -> Source:
         legacy = order[1] == "legacy" if order else bool(re.search("imx636|gen41", header))
         halves = [("mask", "<u4"), ("word", "<u4")][:: -1 if legacy else 1]
         return Source("EVT 2.1", partial(_evt2, path, offset, halves), _sensor_in(header))
-    raise RecordingError("its header names none of the formats EVT 2.0, 2.1 and 3.0")
+    named = f"it is in EVT {found[1]}" if found else "its header names no format"
+    raise RecordingError(
+        f"{named}, and EVT 2.0, 2.1 and 3.0 are read.\nConvert it with metavision_file_to_dat."
+    )
 
 
 def open_dat(path: Path, _options: ReadOptions) -> Source:
@@ -65,7 +74,15 @@ def _sensor_in(header: str) -> Sensor | None:
     if geometry := re.search(r"geometry (\d+)x(\d+)", header):
         return Sensor(int(geometry[1]), int(geometry[2]))
     width, height = (re.search(rf"\b{side}[ =](\d+)", header) for side in ("width", "height"))
-    return Sensor(int(width[1]), int(height[1])) if width and height else None
+    if width and height:
+        return Sensor(int(width[1]), int(height[1]))
+    system = re.search(r"^system_id (\d+)", header, re.MULTILINE)
+    for sensor, (systems, plugin) in _SENSORS.items():
+        if system and int(system[1]) in systems:
+            return sensor
+        if not system and re.search(rf"^plugin_name hal_plugin_({plugin})_", header, re.MULTILINE):
+            return sensor
+    return None
 
 
 def _evt3(path: Path, offset: int) -> Iterator[Events]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.recordings.files.source import Source
 from eventclip_ros.recordings.recording import CutOffError, ReadOptions, Recording
@@ -31,10 +33,10 @@ def sized_recording(path: Path, source: Source, options: ReadOptions) -> Recordi
             extent = _extent(events)
             if extent.width > sensor.width or extent.height > sensor.height:
                 skipped += len(events) - len(events := events.cropped(Box(0, 0, *sensor)))
-                if skipped > max(_MOST_OFF_SENSOR * total, 1):
+                if skipped > max((0.5 if source.rectified else _MOST_OFF_SENSOR) * total, 1):
                     raise RecordingError(f"events reach {extent}, beyond {sensor}: give --sensor")
             if len(events):
-                yield Chunk.of(events, sensor)
+                yield Chunk.of(_upright(events, sensor, source.mirrored), sensor)
         if skipped:
             _log.warning("%s: skipped %d events off the %s sensor", path, skipped, sensor)
 
@@ -44,7 +46,14 @@ def sized_recording(path: Path, source: Source, options: ReadOptions) -> Recordi
         chunks,
         pictures=source.pictures,
         assumed_sensor=None if known else sensor,
+        assumed_unit=source.assumed_unit,
     )
+
+
+def _upright(events: Events, sensor: Sensor, mirrored: str) -> Events:
+    x = np.uint16(sensor.width - 1) - events.x if "x" in mirrored else events.x
+    y = np.uint16(sensor.height - 1) - events.y if "y" in mirrored else events.y
+    return Events(x, y, events.on, events.t_us)
 
 
 def _extent(events: Events) -> Sensor:

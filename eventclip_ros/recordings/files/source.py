@@ -22,6 +22,12 @@ class Source(NamedTuple):
     parts: Callable[[], Iterator[Events]]
     sensor: Sensor | None = None
     pictures: Pictures = lambda: iter(())
+    assumed_unit: str | None = None
+    """Set if neither the file nor the user gave one."""
+    rectified: bool = False
+    """Whether any number of events may lie off the sensor."""
+    mirrored: str = ""
+    """The axes, x or y, that count from the right or from the bottom."""
 
 
 def read_header(path: Path, marker: bytes) -> tuple[list[str], int]:
