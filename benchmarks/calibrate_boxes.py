@@ -105,7 +105,8 @@ def main() -> None:
     coco = read_coco(arguments.folder / "boxes.json")
     names = {category.id: category.name for category in coco.categories}
     settings = RecognizerSettings(labels=tuple(names.values()))
-    detector, rows = load_detector(load_model(settings, fuses=arguments.rgb)), []
+    detector = load_detector(load_model(settings, fuses=arguments.rgb))
+    rows: list[Row] = []
     for image in tracked("Scenes", coco.images):
         recording = with_rgb(open_recording(arguments.folder / image.file_name))
         own = [(names[a.category_id], a.bbox) for a in coco.annotations if a.image_id == image.id]

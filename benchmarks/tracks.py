@@ -38,7 +38,8 @@ def detections(file: Path, detector: Detector) -> Iterator[tuple[float, list[Tra
     for tick in (tick for chunk in open_recording(file).chunks() for tick in windower.push(chunk)):
         if tick.window:
             boxes, odds, _ = detector.sight(scene := scene_of_window(tick.window, detector))
-            plain, named = [], []
+            plain: list[Track] = []
+            named: list[Track] = []
             for rank, n in enumerate(np.argsort(-promise(odds))):
                 namings = [detector.name(scene, boxes[n], cache=True)] if rank < _NAMED else []
                 for found, chances in (

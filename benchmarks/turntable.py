@@ -48,8 +48,9 @@ def object_in(file: Path) -> str:
 
 def shares(model: Model, file: Path, truth: str) -> tuple[float, float]:
     """Of the recording's time, that of the label `truth`, and that of any other."""
-    whole = [Interval(0, 3600, truth)]
-    figures = summarise(evaluate_stream(open_recording(file), whole, model, SETTINGS))
+    chunks = list((recording := open_recording(file)).chunks())
+    whole = [Interval(0, (chunks[-1].end_us - chunks[0].start_us) / 1e6 + 1, truth)]
+    figures = summarise(evaluate_stream(recording, whole, model, SETTINGS))
     return figures["time_right"], figures["time_wrong"]
 
 

@@ -13,6 +13,7 @@ from eventclip_ros.bench.figure import Figure, median_ms, memory_mb
 from eventclip_ros.bench.scene import patchwork_views
 from eventclip_ros.bench.setup import Setup
 from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.events.packets.packetizer import Packetizer
 from eventclip_ros.events.simulator import SimulatedCamera, drifting
 from eventclip_ros.frames.scene import render_scene
@@ -71,7 +72,8 @@ def _detector(setup: Setup, chunks: list[Chunk]) -> Figure:
 
 
 def _live(setup: Setup, films: dict[str, list[Chunk]]) -> Iterator[Figure]:
-    stream, packets, turns = Packetizer(start_ns=0), [], []
+    stream, turns = Packetizer(start_ns=0), []
+    packets: list[Packet] = []
     for label in [*films] * _ROUNDS:
         turns.append((label, 1000 * stream.now_us))
         packets += stream.play(films[label])

@@ -43,6 +43,7 @@ class TrainOptions:
         None
     )
     look: Annotated[str | None, Option(help="Actions: both, stacked or reconstructed.")] = None
+    cut: Annotated[str | None, Option(help="Actions: view or actor, if not the better.")] = None
     fusion: Annotated[str | None, Option(help="poker: router, add or concatenate.")] = None
     motions: Annotated[Path | None, Option(help="poker: the file that describe wrote.")] = None
 
@@ -99,6 +100,19 @@ def in_words(summary: dict[str, Any]) -> str:
         lines.append(
             "Alone, CLIP had {clip_alone_top1:.1%} and its partner {partner_alone_top1:.1%}. "
             "The partner's weight is {partner_weight:g}."
+        )
+    if "labelled_rightly" in summary.get("cross_validated", ()):
+        lines.append(
+            "{cross_validated[labelled_rightly]:.0%} of those would get the right label, "
+            "and {cross_validated[labelled_wrongly]:.0%} a wrong one."
+        )
+    if "untaught_labelled" in summary.get("cross_validated", ()):
+        lines.append(
+            "Of actions that were not taught, {cross_validated[untaught_labelled]:.0%} got one."
+        )
+    if summary.get("near_chance"):
+        lines.append(
+            "This is near chance, so do not rely on this model. Most likely {near_chance}."
         )
     if "described" in summary:
         lines.append("{described} of them had a description.")

@@ -71,8 +71,8 @@ def read_annotations(path: Path, recording: Path | None = None) -> list[Interval
                 layout = header
             elif _is_row(line, layout) and (layout := layout or _bare(line)):
                 start_s, end_s, label = _interval(line, layout)
-                files.add(file := _file_of(line, layout))
-                if not (file and recording) or _stem(file) in map(_stem, _names_of(recording)):
+                files.add(own := _file_of(line, layout))
+                if not (own and recording) or _stem(own) in map(_stem, _names_of(recording)):
                     intervals.append(
                         Interval(start_s, end_s, spellings.setdefault(as_words(label), label))
                     )

@@ -37,10 +37,15 @@ def find_published(folder: Path, splits: tuple[str, ...]) -> Dataset | None:
             continue
         if train == "train.txt" and not _THU_FILE.search(found.read_text(errors="replace")):
             continue
-        samples = list(_listed(folder, found if "train" in splits else found.with_name(test)))
+        own, other = (found, found.with_name(test))[:: 1 if "train" in splits else -1]
+        samples = list(_listed(folder, own))
         if not samples:
             raise RecordingError(f"{found.parent} lists no recordings for this split")
-        return Dataset(folder, tuple(sorted({sample.label for sample in samples})), samples)
+        labels = {sample.label for sample in samples}
+        if own is not found:  # A test split is scored against all classes, also those it lacks.
+            labels |= {sample.label for sample in _listed(folder, other, present_only=True)}
+            labels |= set(_names(folder).values()) if train.startswith("SeAct") else set()
+        return Dataset(folder, tuple(sorted(labels)), samples)
     return None
 
 
@@ -52,7 +57,7 @@ def _lines(file: Path) -> list[str]:
         raise RecordingError(f"{file}: its text is not UTF-8; save it as that") from error
 
 
-def _listed(folder: Path, listing: Path) -> Iterator[Sample]:
+def _listed(folder: Path, listing: Path, *, present_only: bool = False) -> Iterator[Sample]:
     """Lists hold their authors' own paths, so recordings are found by name."""
     files, frames, names = defaultdict(list), {}, _names(folder)
     for entry in folder.rglob("*"):
@@ -65,6 +70,8 @@ def _listed(folder: Path, listing: Path) -> Iterator[Sample]:
         listed = PurePosixPath(given.replace("\\", "/"))
         stem = listed.stem if listed.suffix.lower() in _SUFFIXES else listed.name
         matches = [f for f in files[stem] if listed.parent.name in f.parts] or files[stem]
+        if len(matches) != 1 and present_only:
+            continue
         if len(matches) != 1:
             raise RecordingError(f"{listing} names {given}, of which {folder} holds {len(matches)}")
         (file,) = matches

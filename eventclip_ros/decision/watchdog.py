@@ -33,7 +33,7 @@ class Watchdog:
         self._recognizer = RecognizerStatus()
         self._was_ready = False
         self._windows: deque[tuple[int, float]] = deque()
-        self._late_s = 0.0
+        self._late_s, self._result_stamp_ns = 0.0, 0
         self._strangers: dict[str, str] = {}
         self.windower = WindowerStatus()
 
@@ -44,6 +44,8 @@ class Watchdog:
     def hear_windower(self, status: WindowerStatus, now_s: float) -> None:
         if not self._expecting(now_s):
             self._waiting_since_s, self._late_s = now_s, 0.0
+        if self._recognizer.names_actions and status.window_stamp_ns in (0, self._result_stamp_ns):
+            self._waiting_since_s, self._late_s = now_s, 0.0  # No clip waits for its result.
         windows = self._windows  # Each stamp, with the time when a heartbeat first told of it.
         if status.epoch != self.windower.epoch:
             windows.clear()
@@ -67,6 +69,7 @@ class Watchdog:
 
     def hear_result(self, stamp_ns: int, now_s: float) -> None:
         """Its age counts from when a newer window was made, so the stamps may be on any clock."""
+        self._result_stamp_ns = stamp_ns
         newer_s = next((made_s for stamp, made_s in self._windows if stamp > stamp_ns), now_s)
         before_all_s = max(self._windows[0][0] - stamp_ns, 0) / 1e9 if self._windows else 0
         self._waiting_since_s, self._late_s = now_s, now_s - newer_s + before_all_s

@@ -11,6 +11,7 @@ from eventclip_ros.frames.view import View
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.replay import Replay, Step
 from eventclip_ros.recordings.recording import Recording
+from eventclip_ros.spec.framing import PRESENT_S
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.support.errors import RecordingError
 from eventclip_ros.support.progress import progress
@@ -75,15 +76,17 @@ def evaluate_stream(
             results.views = {o.name: results.views.get(o.name, []) for o in results.worst()}
 
     needs_half = not model.spec.framing.clip  # An action is named only as it ends.
+    # An action is named after its end, which may be in the next interval.
+    lag_s = PRESENT_S * model.spec.framing.finds_actions
     moments, silences = [], Reservoir[tuple[float, str, str, View]](4 * WORST)
     waiting, tallies, t_s = deque(i for i in intervals if i.end_s > 0), [], 0.0
     with progress("Replaying", max(interval.end_s for interval in intervals)) as report:
         for step in replay:
             t_s = step.t_s
-            while waiting and waiting[0].start_s < t_s:
+            while waiting and waiting[0].start_s + lag_s < t_s:
                 tallies.append(_Tally(waiting.popleft(), needs_half=needs_half))
             for tally in list(tallies):
-                if t_s <= tally.interval.end_s:
+                if t_s <= tally.interval.end_s + 1.5 * lag_s:
                     tally.add(step)
                 else:
                     tallies.remove(tally)
@@ -94,6 +97,7 @@ def evaluate_stream(
                 silent = t_s, tallies[0].interval.label, reason, step.window.view
                 silences.offer(lambda: silent)  # noqa: B023 (called at once)
             report(t_s)
+    tallies += (_Tally(own, needs_half=needs_half) for own in waiting if own.start_s < t_s)
     for tally in tallies:
         close(tally)
 
@@ -110,8 +114,9 @@ def evaluate_stream(
         )
     if len(inside) < len(intervals):
         _log.warning("Not counted: %s", outside)
+    labeler = settings.labeler.changed(confirmations=1) if lag_s else settings.labeler
     results.timeline = Timeline(
-        inside, replay.spans, t_s, settings.windower.rate_hz, moments, settings.labeler
+        inside, replay.spans, t_s, settings.windower.rate_hz, moments, labeler
     )
     results.silences = middles(silences.kept, WORST)
     results.threshold = settings.labeler.thresholds(model.spec.threshold)[0]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eventclip_ros.events.events import Events
+from eventclip_ros.frames.action import render_action
 from eventclip_ros.frames.bins import render_bins
 from eventclip_ros.frames.clip import render_clip
 from eventclip_ros.frames.focus import focus, tightened
@@ -60,6 +61,12 @@ class ClipRenderer(Renderer):
     def _views(self, events: Events, region: Box, sensor: Sensor, box: Box | None) -> list[View]:
         assert self.framing.clip
         return [View("clip", render_clip(events, sensor, self.framing.clip), region, sensor)]
+
+
+class ActionRenderer(Renderer):
+    def _views(self, events: Events, region: Box, sensor: Sensor, box: Box | None) -> list[View]:
+        assert self.framing.clip
+        return [render_action(events, sensor, self.framing.clip.frames)]
 
 
 class SecondBinsRenderer(Renderer):
@@ -133,7 +140,7 @@ def of_small_object(bins: View) -> list[View]:
 
 def renderer_for(framing: Framing) -> Renderer:
     if framing.clip:
-        return ClipRenderer(framing)
+        return ActionRenderer(framing) if framing.finds_actions else ClipRenderer(framing)
     if framing.style == "reconstruction":
         return bins_renderer_for(framing)
     return ReliefRenderer(framing) if framing.style == "relief" else Renderer(framing)

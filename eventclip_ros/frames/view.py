@@ -30,7 +30,12 @@ class View:
     region: Box
     sensor: Sensor
     histogram: Planes | None = None
-    """ON and OFF counts [2, H, W] of the same events, where the framing asks for them."""
+    """ON and OFF counts [2, H, W] of the same events, where the framing asks for them.
+
+    Of an action, they are [STEPS, 2, GRID, GRID].
+    """
+    duration_us: int = 0
+    """Of an action."""
 
     @classmethod
     def whole(cls, kind: Kind, planes: Planes) -> "View":
@@ -39,7 +44,8 @@ class View:
         return cls(kind, planes, Box(0, 0, *sensor), sensor)
 
     def content(self) -> bytes:
-        return self.kind.encode() + content_of(self.planes)
+        pace = repr((self.duration_us, self.region, self.sensor)) if self.duration_us else ""
+        return (self.kind + pace).encode() + content_of(self.planes)
 
 
 def content_of(planes: Planes) -> bytes:

@@ -18,12 +18,19 @@ class Features:
     """[..., cells · W]: tokens from within the tower."""
     partner: Tensor
     """[..., K]: the logits of an ensemble's partner."""
+    descriptor: Tensor
+    """[..., width]: an action's shape and motion."""
 
     @classmethod
     def of(
-        cls, embedding: Tensor, tap: Tensor | None = None, partner: Tensor | None = None
+        cls,
+        embedding: Tensor,
+        tap: Tensor | None = None,
+        partner: Tensor | None = None,
+        descriptor: Tensor | None = None,
     ) -> "Features":
-        return cls(embedding, *(embedding[..., :0] if x is None else x for x in (tap, partner)))
+        others = (tap, partner, descriptor)
+        return cls(embedding, *(embedding[..., :0] if x is None else x for x in others))
 
     @classmethod
     def combine(

@@ -119,7 +119,10 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         linked = self.count_publishers(self._windows.topic_name) > 0
         sees_rgb = bool(self._rgb and self._rgb.sees)
         status = RecognizerStatus(
-            ready=self._active and linked, sees_rgb=sees_rgb, detects=self._settings.detect
+            ready=self._active and linked,
+            sees_rgb=sees_rgb,
+            detects=self._settings.detect,
+            names_actions=bool((stage := self._stage) and stage.framing.finds_actions),
         )
         self._heartbeats.publish(text_message(status))
 

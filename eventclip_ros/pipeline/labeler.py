@@ -8,6 +8,7 @@ from eventclip_ros.decision.scores import Ranking, Scores
 from eventclip_ros.decision.shown_tracks import ranking_of, shown
 from eventclip_ros.decision.smoother import Smoother
 from eventclip_ros.decision.watchdog import State, Watchdog
+from eventclip_ros.spec.framing import PRESENT_S
 from eventclip_ros.spec.sensor import Box
 from eventclip_ros.spec.settings import LabelSettings
 from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
@@ -32,7 +33,8 @@ class Labeler:
         """They may be replaced at any time."""
         self._watchdog = Watchdog(settings, now_s)
         self._still_since_s: float | None = None
-        self.detects = False
+        self.detects = self._names_actions = False
+        self._action_until_s = 0.0
         self._all_tracks: tuple[Track, ...] = ()
         self.tracks: list[Track] = []
         """Those that are given out, the most confident first."""
@@ -67,7 +69,7 @@ class Labeler:
         self._watchdog.hear_windower(status, now_s)
 
     def hear_recognizer(self, status: RecognizerStatus, now_s: float) -> None:
-        self.detects = status.detects
+        self.detects, self._names_actions = status.detects, status.names_actions
         self._watchdog.hear_recognizer(status, now_s)
 
     def hear_tracks(self, tracks: Tracks) -> None:
@@ -83,6 +85,11 @@ class Labeler:
 
     def hear_scores(self, scores: Scores, now_s: float) -> None:
         self._watchdog.hear_result(scores.stamp_ns, now_s)
+        if self._names_actions:  # Nothing could confirm an action, which has ended.
+            if self._stable.label and scores.ranking[0][1] < self.threshold:
+                return
+            self._smoother, self._stable = Smoother(0), StableLabel(1)
+            self._action_until_s = now_s + max(PRESENT_S, self.settings.hold_s)
         self._stable.update(
             self._smoother.update(scores), *self.settings.thresholds(self._models_threshold)
         )
@@ -91,6 +98,8 @@ class Labeler:
         silence = self._watchdog.silence(now_s)
         if silence and silence[0] is not State.IDLE:
             self._forget_tracks()
+        if self._names_actions and now_s >= self._action_until_s:
+            self._forget()
         if self.tracks:
             return Decision(State.RECOGNIZED, self.tracks[0].label, ranking_of(self.tracks))
         if silence and not (silence[0] is State.IDLE and self._holds(now_s)):
@@ -101,15 +110,15 @@ class Labeler:
             label, ranking = "", ranking_of(self._all_tracks)
         if label:
             return Decision(State.RECOGNIZED, label, ranking)
-        reason = why_unknown(ranking, self.threshold, "the best label is not confirmed yet")
-        return Decision(
-            State.UNKNOWN,
-            "",
-            ranking,
-            "no box is found" if self.detects and not ranking else reason,
-        )
+        if not ranking and (self.detects or self._names_actions):
+            reason = "no box is found" if self.detects else "no action has ended"
+        else:
+            reason = why_unknown(ranking, self.threshold, "the best label is not confirmed yet")
+        return Decision(State.UNKNOWN, "", ranking, reason)
 
     def _holds(self, now_s: float) -> bool:
+        if self._names_actions:
+            return now_s < self._action_until_s
         since_s = self._still_since_s
         return (
             bool(self._stable.label)

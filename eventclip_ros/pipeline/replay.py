@@ -77,7 +77,9 @@ class Chain:
             of_packets=of_packets,
             on_tracks=self._follow,
         )
-        self._status = RecognizerStatus(ready=True, detects=bool(recognizer))
+        self._status = RecognizerStatus(
+            ready=True, detects=bool(recognizer), names_actions=model.spec.framing.finds_actions
+        )
         self._results: deque[tuple[float, Tracks]] = deque()
         self.sights: deque[Sight] = deque()
         """With detection on, these gather until they are taken."""
@@ -103,6 +105,7 @@ class Chain:
         """Enough stillness for a tick to take the last events."""
         if last := self._last:
             end_us = last.end_us + round(1e6 / self._settings.windower.rate_hz) + JITTER_US
+            end_us += GAP_US * self._status.names_actions  # An action must be seen to have ended.
             yield from self.push(
                 Chunk(Events.empty(), last.sensor, last.end_us, end_us, last.end_ns)
             )

@@ -69,6 +69,17 @@ def cut_sample(
     return Cut(windows, box or Box(0, 0, 1, 1), sensor, flicker)
 
 
+def clean_parts(recording: Recording, framing: Framing) -> tuple[Sensor, Iterator[Events]]:
+    """Its sensor, and its events after the noise filter."""
+    chunks = recording.chunks()
+    sensor, parts = (
+        (first := next(chunks)).sensor,
+        (c.events for c in itertools.chain([first], chunks) if c.sensor == first.sensor),
+    )
+    denoiser = Denoiser(sensor, support_us=WindowerSettings().support_us(framing))
+    return sensor, map(denoiser.filter, parts) if framing.denoise else parts
+
+
 def photos_of(recording: Recording, framing: Framing, region: Box | None = None) -> list[Planes]:
     """The RGB frames that stand for a recording, less those that show nothing."""
     if region:

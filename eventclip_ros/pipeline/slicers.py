@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from eventclip_ros.frames.focus import events_above_noise
 from eventclip_ros.frames.render import renderer_for
 from eventclip_ros.frames.scene import SIDE, render_scene
 from eventclip_ros.frames.view import Planes, View
+from eventclip_ros.pipeline.window import Shown
 from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, PRESENT_S, Clip, Framing
 from eventclip_ros.spec.sensor import Box, Sensor
 from eventclip_ros.spec.settings import WindowerSettings
@@ -28,15 +29,15 @@ _NEWS_SHARE = 0.25
 _TRAVEL = 11
 
 
-class Shown(NamedTuple):
-    """A view, and the events that went into it."""
+class Slicer(Protocol):
+    """What the windower asks at each tick, and `cut_sample` of a whole recording."""
 
-    view: View
-    events: int
-    t_first_us: int
-    t_last_us: int
-    scene: int = 0
-    t_middle_us: int = 0
+    ticks: TickSlicer
+
+    def present(self, tick_us: int, events: Events) -> Events: ...
+    def show(self, tick_us: int, events: Events, *, moving: bool) -> Shown | None: ...
+    def slice_whole(self, parts: Iterable[Events]) -> list[Events]: ...
+    def sensor_shown(self, extent: Sensor) -> Sensor: ...
 
 
 class WindowSlicer:
@@ -127,7 +128,7 @@ class _Slice(NamedTuple):
 
 
 class ClipSlicer:
-    """A clip spans a fixed time, however many the recognizer skips. Each slice is rendered once."""
+    """The clips of folders of format 2, which span a fixed time. Each slice is rendered once."""
 
     def __init__(self, clip: Clip, most: int, rate_hz: float, sensor: Sensor) -> None:
         self._sensor, self._most, self._span_us = sensor, most, clip.frames * clip.slice_us
@@ -136,7 +137,7 @@ class ClipSlicer:
         self.ticks = TickSlicer(tick_us=tick_us, count=MAX_WINDOW_EVENTS, max_age_us=clip.slice_us)
         length = (clip.frames - 1) * self._stride + 1
         self._slices = deque(
-            [_Slice(render_slice(Events.empty(), sensor), 0, False)] * length, length
+            [_Slice(render_slice(Events.empty(), Box(0, 0, *sensor)), 0, False)] * length, length
         )
 
     def present(self, tick_us: int, events: Events) -> Events:
@@ -144,7 +145,9 @@ class ClipSlicer:
 
     def show(self, tick_us: int, events: Events, *, moving: bool) -> Shown | None:
         """The clip that ends with this slice, if anything moved in it."""
-        self._slices.append(_Slice(render_slice(events, self._sensor), len(events), moving))
+        self._slices.append(
+            _Slice(render_slice(events, Box(0, 0, *self._sensor)), len(events), moving)
+        )
         if not any(each.moving for each in self._slices):
             return None
         planes, counts, _ = zip(*list(self._slices)[:: self._stride], strict=True)
@@ -159,9 +162,11 @@ class ClipSlicer:
         return extent
 
 
-def slicer_for(
-    framing: Framing, settings: WindowerSettings, sensor: Sensor
-) -> WindowSlicer | ClipSlicer:
+def slicer_for(framing: Framing, settings: WindowerSettings, sensor: Sensor) -> Slicer:
+    if framing.clip and framing.finds_actions:
+        from eventclip_ros.pipeline.actions import ActionSlicer  # SciPy takes long to import.
+
+        return ActionSlicer(framing.clip, framing.max_windows, sensor)
     if framing.clip:
         return ClipSlicer(framing.clip, framing.max_windows, settings.rate_hz, sensor)
     return WindowSlicer(framing, settings, sensor)

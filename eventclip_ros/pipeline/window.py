@@ -2,9 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from eventclip_ros.frames.view import View
 from eventclip_ros.spec.tracks import Rectangle
+
+
+class Shown(NamedTuple):
+    """A view, and the events that went into it."""
+
+    view: View
+    events: int
+    t_first_us: int
+    t_last_us: int
+    scene: int = 0
+    t_middle_us: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,8 @@ from eventclip_ros.events.slicing.by_tick import JITTER_US, TickSlicer
 from eventclip_ros.frames.focus import polarity_structure
 from eventclip_ros.frames.quality import judge
 from eventclip_ros.frames.render import renderer_for
-from eventclip_ros.pipeline.slicers import ClipSlicer, SceneSlicer, Shown, WindowSlicer, slicer_for
-from eventclip_ros.pipeline.window import Window
+from eventclip_ros.pipeline.slicers import SceneSlicer, Slicer, slicer_for
+from eventclip_ros.pipeline.window import Shown, Window
 from eventclip_ros.spec.framing import MAX_WINDOW_EVENTS, Framing, Style
 from eventclip_ros.spec.sensor import Box, Sensor
 from eventclip_ros.spec.settings import WindowerSettings
@@ -71,7 +71,7 @@ class Windower:
         self._whole_sensor: Sensor | None = None
         self._window_stamp_ns = 0
         self._sensor: Sensor | None = None
-        self._slicer: WindowSlicer | ClipSlicer
+        self._slicer: Slicer
         self.framing = framing
         self.epoch = epoch
         self.windows = 0

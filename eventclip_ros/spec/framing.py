@@ -17,6 +17,8 @@ MOST_SPAN_S = 10.0
 PRESENT_S = 0.5
 """A scene is still once nothing has moved for so long, and its label then ends."""
 Look = Literal["both", "stacked", "reconstructed"]
+Cut = Literal["clock", "view", "actor"]
+"""The last span; the whole view while it moves; or one burst of motion, around its actor."""
 Style = Literal["reconstruction", "relief", "grey", "grey-on-black", "red-blue"]
 
 # A picture of counts smears as its window grows, whereas a reconstruction gains from the motion.
@@ -34,8 +36,9 @@ class Clip(Spec):
     """What an action model takes in place of a window."""
 
     span_s: float = Field(ge=0.05, le=MOST_SPAN_S)
-    frames: int = Field(default=4, ge=1, le=16, description="Equal slices of that time.")
+    frames: int = Field(default=4, ge=1, le=16, description="Slices that the tower sees.")
     look: Look = Field(default="both", description="How a slice is shown.")
+    cut: Cut = Field(default="clock", description="Where it begins and ends, and what it shows.")
 
     @property
     def slice_us(self) -> int:
@@ -72,6 +75,10 @@ class Framing(Spec):
     )
 
     scenes: bool = Field(default=False, description="Whether windows are for the detector.")
+
+    @property
+    def finds_actions(self) -> bool:
+        return bool(self.clip and self.clip.cut != "clock")
 
     def for_scenes(self) -> "Framing":
         return self.changed(scenes=True, events=_SCENE_EVENTS, follows_sensor=False)

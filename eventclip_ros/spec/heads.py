@@ -31,6 +31,7 @@ class HeadSpec(Spec):
     labels: int = Field(ge=1, description="How many of the model's labels, from the first, it has.")
     temperature: float = Field(default=1.0, gt=0)
     familiar: float = Field(default=1.0, description="Cosine with a class at which it is known.")
+    threshold: float | None = Field(default=None, description="For a label, if it has its own.")
 
 
 class AdapterSpec(HeadSpec):
@@ -62,5 +63,5 @@ class ActionSpec(HeadSpec):
     takes_text_labels: ClassVar[bool] = False
 
     layers: int = Field(ge=1)
-    tapped: int = Field(default=0, ge=0, description="Width of the tap, which the probe reads.")
+    tapped: int = Field(default=0, ge=0, description="Of the tap, if the head itself reads it.")
     without: tuple[ActionPart, ...] = ()

@@ -46,7 +46,7 @@ _EVENTBIND = Method(
     "training.methods.action.train_eventbind",
     ActionSpec,
     "models.action.scorer.ActionScorer",
-    ("layers", "frames", "without", "label_prompt", "span_s", "look"),
+    ("layers", "frames", "without", "label_prompt", "span_s", "look", "cut"),
     get_args(ActionPart),
     uses_rgb=False,
     for_actions=True,

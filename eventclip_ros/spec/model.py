@@ -90,6 +90,8 @@ class ModelSpec(Spec):
     @property
     def threshold(self) -> float:
         """The confidence that gives a label."""
+        if self.head and self.head.threshold:
+            return self.head.threshold
         full = self.calibration.threshold
         if self.calibration.fixed_background:
             return full if self.catch_all is None else self.calibration.exhaustive_threshold

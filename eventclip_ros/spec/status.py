@@ -35,6 +35,8 @@ class RecognizerStatus(Spec):
     sees_rgb: bool = False
     """Whether fresh pictures come, which give results while the scene is still."""
     detects: bool = False
+    names_actions: bool = False
+    """Whether there is one result for each action, and none between them."""
 
 
 def to_text(values: dict[str, Any]) -> str:

@@ -35,6 +35,7 @@ class TrainSettings(Spec):
     without: tuple[SafePart | ActionPart, ...] = ()
     span_s: float | None = Field(default=None, ge=0.05, le=MOST_SPAN_S)
     look: Look = "both"
+    cut: Literal["view", "actor"] | None = None
     fusion: Literal["router", "add", "concatenate"] = "router"
     motions: Path | None = None
     label_prompt: str = Field(default="", pattern=r"^$|\{\}")

@@ -125,3 +125,14 @@ def test_listed_recordings_are_found_whatever_path_their_authors_had(
 ):
     write(tmp_path, {f"{lists[0]}.txt": line, f"{lists[1]}.txt": line, file: "", **more})
     assert listing(tmp_path) == listing(tmp_path, "test") == [(file.rpartition("/")[2], label)]
+
+
+def test_a_test_split_has_the_classes_that_it_lacks(tmp_path):
+    names = json.dumps({"kick": 1020, "wave": 1021, "sit": 1022})
+    files = {
+        "SeAct_train.txt": "a1020-1.aedat4",
+        "SeAct_val.txt": "a1021-1.aedat4",
+        "SeAct.json": names,
+    }
+    write(tmp_path, files | {"a1020-1.aedat4": "", "a1021-1.aedat4": ""})
+    assert find_dataset(tmp_path, ("test",)).labels == ("kick", "sit", "wave")

@@ -94,6 +94,24 @@ def test_a_drifting_camera_is_paired_and_labels_go_on_when_it_stops(trained, tmp
             robot.until(lambda: robot.state == "idle")
 
 
+def test_teaching_with_rgb_retrains_and_the_robot_then_names_the_object(tiny_backbone, tmp_path):
+    parameters = {"backbone": tiny_backbone, "style": "grey-on-black", "rgb_topic": "/taught/image"}
+    with running(tmp_path, labels="other", **parameters) as robot, drifting_camera("/taught/image"):
+        options = ("--namespace", robot.namespace, "--dataset", tmp_path / "set", "--with-rgb")
+        films = {
+            name: chunks_of(shape_events(9000, n, 0.3), SENSOR)
+            for n, name in enumerate(("hoop", "rod"))
+        }
+        for name, more in (("hoop", ["--no-retrain"]), ("rod", [])):
+            with robot.watching(films[name]):
+                lesson = eventclip_json("teach", name, "--seconds", 2, *options, *more)
+        assert (lesson["method"], lesson["switched"]) == ("safe", True)
+        for name, film in films.items():
+            with robot.watching(film):
+                robot.until(lambda name=name: robot.label == name)
+        assert int(robot.health("recognizer")[2]["fused_windows"]) > 0
+
+
 def test_with_the_branch_off_opencv_is_never_loaded(trained, tmp_path):
     with running(tmp_path, "--model", trained) as robot:
         assert not [m for m in robot.node("recognizer").memory_maps() if "cv2" in m.path]

@@ -7,24 +7,38 @@ import pytest
 import safetensors.torch
 import torch
 
+from eventclip_ros.cli.train import in_words
 from eventclip_ros.datasets.descriptions import append_description, key_of
 from eventclip_ros.datasets.folders import find_dataset
 from eventclip_ros.events.events import Events
 from eventclip_ros.events.slicing.by_time import slice_by_time
-from eventclip_ros.frames.clip import render_clip
-from eventclip_ros.frames.view import View
+from eventclip_ros.frames.render import renderer_for
 from eventclip_ros.models.action.eventbind import EventBind
 from eventclip_ros.models.action.polarity import correlation_maps
 from eventclip_ros.models.backbone.tower import trainable_vit
 from eventclip_ros.models.store import load_model
+from eventclip_ros.pipeline.replay import Replay
 from eventclip_ros.pipeline.windower import Windower
+from eventclip_ros.recordings.recording import Recording
 from eventclip_ros.spec.framing import Clip, Framing
 from eventclip_ros.spec.heads import ActionSpec
+from eventclip_ros.spec.robot import RobotSettings
+from eventclip_ros.spec.sensor import Sensor
 from eventclip_ros.spec.settings import RecognizerSettings, WindowerSettings
 from eventclip_ros.support.errors import SettingError
+from eventclip_ros.training.engine.ridge import Ridge
 from eventclip_ros.training.methods.action_losses import alignment_loss, contrastive_loss
 from eventclip_ros.training.methods.catcher import Catcher
-from support.events import SMALL, all_events, chunks_of, random_events, shape_events
+from support.events import (
+    SMALL,
+    all_events,
+    chunks_of,
+    in_order,
+    moved,
+    random_events,
+    shape_events,
+    write_atis,
+)
 from support.gestures import DIRECTIONS, sweep
 from support.training import top1_on, train
 
@@ -84,7 +98,7 @@ def model(action_model):
 
 
 def confidences(model, events):
-    view = View.whole("clip", render_clip(events, SMALL, model.spec.framing.clip))
+    (view,) = renderer_for(model.spec.framing).views(events, SMALL)
     return dict(zip(model.spec.labels, model.confidences(model.features([view])), strict=True))
 
 
@@ -128,7 +142,7 @@ def test_poker_saves_the_base_branch_alone(
     assert "1 of 32 recordings have no description" in caplog.text
     assert summary["described"] == 31
     assert top1_on(sweeps, model) > 0.9
-    assert sorted(model.parts) == ["action.safetensors", "tower.safetensors"]
+    assert sorted(model.parts) == ["action.safetensors", "judge.safetensors", "tower.safetensors"]
     own, base = (
         set(safetensors.torch.load_file(f / "action.safetensors"))
         for f in (tmp_path / "m", action_model)
@@ -142,7 +156,7 @@ def test_poker_saves_the_base_branch_alone(
 
 
 @pytest.mark.parametrize("rate_hz", [1, 10, 37])
-def test_a_live_clip_spans_the_models_time_at_any_rate(rate_hz):
+def test_a_live_clip_of_format_2_spans_the_models_time_at_any_rate(rate_hz):
     framing = Framing(clip=Clip(span_s=0.8), denoise=False)
     events = shape_events(16_000, seconds=2.0)
     windower = Windower(WindowerSettings(rate_hz=rate_hz), framing)
@@ -164,3 +178,58 @@ def test_a_long_recording_gives_whole_clips_and_a_short_one_what_it_has():
     lengths_us = [np.ptp(clip.t_us) for clip in slice_by_time(parts, span_us=10**6, most=9)]
     assert lengths_us == pytest.approx([10**6] * 3, rel=0.01)
     assert len(slice_by_time(parts, span_us=10**7, most=9)[0]) == 10_000
+
+
+def test_leaving_a_group_out_in_closed_form_is_fitting_without_it():
+    torch.manual_seed(0)
+    rows, targets, groups = torch.randn(30, 4), torch.randn(30, 2), torch.arange(30) % 6
+    ridge = Ridge([rows], targets, 0.5, 0.5, standardise=False)
+    kernel, rest = ridge.probe.likeness(rows), groups != 2
+    weights = torch.linalg.solve(kernel[rest][:, rest] + 0.5 * torch.eye(25), targets[rest])
+    assert torch.allclose(
+        ridge.left_out(groups)[~rest], kernel[~rest][:, rest] @ weights, atol=0.05
+    )
+
+
+def test_an_action_is_found_in_time_and_its_actor_beside_a_lamp_and_a_bystander():
+    sensor, framing = Sensor(240, 180), Framing(clip=Clip(span_s=3, cut="actor"), denoise=False)
+    lamp = moved(shape_events(90_000, 2, seconds=6), 0, 100)
+    actor = moved(shape_events(30_000, 0, seconds=1.2, start_us=3_000_000), 150, 40)
+    bystander = moved(shape_events(6000, 1, seconds=1.2, start_us=3_000_000), 40, 10)
+    (chunk,) = chunks_of(in_order(lamp, actor, bystander), sensor)
+    ticks = [tick for tick in Windower(WindowerSettings(), framing).push(chunk) if tick.window]
+    (tick,) = (
+        tick for tick in ticks if tick.window.events > 20_000 and tick.window.t_last_us > 4e6
+    )
+    assert (tick.window.t_first_us, tick.window.t_last_us) == pytest.approx((3e6, 4.2e6), abs=1.1e5)
+    assert tick.stamp_ns / 1e9 <= 4.2 + 0.45
+    assert tick.window.view.region == pytest.approx((160, 42, 44, 44), abs=8)
+
+
+def test_each_gesture_of_a_stream_is_named_once_soon_after_its_end_and_a_pause_is_not(model):
+    takes = [
+        all_events(sweep(label, 500 + n)).shifted(7_000_000 * n)
+        for n, label in enumerate(DIRECTIONS)
+    ]
+    chunks = chunks_of(in_order(*takes, random_events(9000, seconds=23)), SMALL)
+    list(replay := Replay(Recording(None, "test", lambda: iter(chunks)), model, RobotSettings()))
+    named = [span for span in replay.spans if span.label]
+    assert [span.label for span in named] == list(DIRECTIONS)
+    assert all(0.7 < span.start_s - 7 * n <= 0.8 + 0.5 for n, span in enumerate(named))
+    assert "stale" not in {span.state for span in replay.spans}
+
+
+@pytest.mark.slow
+def test_a_result_near_chance_is_called_so(layered_backbone, tmp_path):
+    for seed in range(24):
+        write_atis(
+            tmp_path / "set" / "abcd"[seed % 4] / f"{seed}.bin", all_events(sweep("up", seed))
+        )
+    summary, _ = train(
+        tmp_path / "set",
+        tmp_path / "m",
+        {"backbone": layered_backbone},
+        method="eventbind",
+        epochs=1,
+    )
+    assert "near chance" in in_words(summary)

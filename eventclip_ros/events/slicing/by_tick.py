@@ -60,6 +60,10 @@ class TickSlicer:
         """As if a tick came just after the last event."""
         return self._latest_us + 1, self._window(self._latest_us + 1)
 
+    def unfinished(self) -> Events:
+        """The events since the last tick."""
+        return self._window(self._next_tick_us or 0)
+
     def _keep(self, events: Events) -> None:
         if len(events):
             self._parts.append(events)

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from eventclip_ros.events.events import Events
-from eventclip_ros.frames.clip import render_clip
+from eventclip_ros.frames.render import renderer_for
 from eventclip_ros.frames.view import Planes, View, content_of
+from eventclip_ros.models.action.descriptor import descriptors
 from eventclip_ros.models.action.eventbind import ACTION_FILE, EventBind
 from eventclip_ros.models.action.motion import motion_of
 from eventclip_ros.models.action.polarity import as_frames, polarity_streams, red_and_blue
@@ -65,7 +66,7 @@ class ActionEncoder(FrameEncoder):
         return np.stack([self._slice(view.planes[-1])[0][-1].numpy() for view in views])
 
     def blank(self) -> View:
-        return View.whole("clip", render_clip(Events.empty(), Sensor(128, 128), self._clip))
+        return renderer_for(self.spec.framing).views(Events.empty(), Sensor(128, 128))[0]
 
     def _encode(self, views: Sequence[View], frames: Planes | None = None) -> Features:
         return Features.cat([self._features(view) for view in views])
@@ -75,7 +76,8 @@ class ActionEncoder(FrameEncoder):
         _, tokens, motion = zip(*map(self._slice, view.planes), strict=True)
         clip, network = torch.stack(tokens)[None], self._network
         embedding = network(self.backbone.tower.vit, clip, torch.cat(motion)[None])
-        return Features.of(embedding, network.tap(clip)).cpu()
+        descriptor = None if view.histogram is None else descriptors([view])
+        return Features.of(embedding, network.tap(clip), descriptor=descriptor).cpu()
 
     def _slice(self, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
         """Its frames, their tokens, and its motion."""

@@ -42,8 +42,7 @@ class EventBind(nn.Module):
     def __init__(self, shape: VitShape, clip: Clip, spec: ActionSpec) -> None:
         super().__init__()
         self.frozen, self._moves = shape.layers - spec.layers, "motion" not in spec.without
-        probes = self.frozen and "probe" not in spec.without
-        self.tapped = shape.width * (1 + (clip.look == "both")) if probes else 0
+        self.probes, self._tapped = bool(self.frozen and "probe" not in spec.without), spec.tapped
         self.time = nn.Parameter(0.02 * torch.randn(clip.frames, 1, 1, shape.width))
         self.prompts = nn.Parameter(0.02 * torch.randn(spec.layers, _PROMPTS, shape.width))
         self.across = nn.ModuleList(_AcrossFrames(shape) for _ in range(spec.layers))
@@ -60,9 +59,13 @@ class EventBind(nn.Module):
             nn.init.zeros_(parameter)
 
     def tap(self, tokens: Tensor) -> Tensor:
-        """What the frozen layers say of each look, [B, looks · W], for a linear probe."""
-        means = layer_norm(tokens.float(), tokens.shape[-1:]).mean((1, 3)).flatten(1)
-        return means[:, : self.tapped]
+        """What the frozen layers say of each look, for a probe: the mean token, and the first.
+
+        The heads in folders of format 2 read the means alone.
+        """
+        normed = layer_norm(tokens.float(), tokens.shape[-1:]).mean(1)
+        both = torch.cat([normed.mean(2), normed[:, :, 0]], 1).flatten(1)
+        return both[:, : self._tapped or (None if self.probes else 0)]
 
     def forward(self, vit: Vit, tokens: Tensor, motion: Tensor | None) -> Tensor:
         """Features [B, D] from the frozen layers' tokens [B, slices, looks, N, W], and motion."""

@@ -4,6 +4,8 @@ A frame cannot tell this, since ON leads or trails with the contrast, and a late
 too coarse to follow an edge from frame to frame.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -26,12 +28,17 @@ def motion_of(slices: Tensor) -> Tensor:
     )
     net = gaussian_blur(planes[:, :BINS] - 128, 1.0)
     net = net / net.square().mean((1, 2, 3), keepdim=True).sqrt().clamp(min=0.5)
-    dy, dx = torch.gradient((net[:, 1:] + net[:, :-1]) / 2, dim=(2, 3))
-    dt = net.diff(dim=1)
-    products = [(a * b).mean(1) for a, b in ((dx, dx), (dx, dy), (dy, dy), (dx, dt), (dy, dt))]
-    xx, xy, yy, xt, yt = gaussian_blur(torch.stack(products), 3.0)
-    xx, yy = xx + _DAMPING, yy + _DAMPING
-    flow = torch.stack([xy * yt - yy * xt, xy * xt - xx * yt], 1) / (xx * yy - xy * xy)[:, None]
+    flow = flow_between(net, lambda products: gaussian_blur(products.mean(-3), 3.0), _DAMPING)
     activity = (planes[:, BINS:].sum(1, keepdim=True) / 16).clamp(max=1)
     cells = functional.adaptive_avg_pool2d(torch.cat([flow, flow.abs(), activity], 1), _GRID)
     return (cells.sign() * cells.abs().sqrt()).flatten(1)
+
+
+def flow_between(pictures: Tensor, gather: Callable[[Tensor], Tensor], damping: float) -> Tensor:
+    """[N, 2, ...] of pictures [N, T, H, W]. `gather` sums over the places that move together."""
+    dy, dx = torch.gradient((pictures[:, 1:] + pictures[:, :-1]) / 2, dim=(2, 3))
+    dt = pictures.diff(dim=1)
+    pairs = ((dx, dx), (dx, dy), (dy, dy), (dx, dt), (dy, dt))
+    xx, xy, yy, xt, yt = gather(torch.stack([a * b for a, b in pairs]))
+    xx, yy = xx + damping, yy + damping
+    return torch.stack([xy * yt - yy * xt, xy * xt - xx * yt], 1) / (xx * yy - xy * xy)[:, None]

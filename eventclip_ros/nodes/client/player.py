@@ -19,8 +19,8 @@ from eventclip_ros.recordings.recording import Picture, Recording
 from eventclip_ros.support.errors import RecordingError
 
 _RGB_TOPIC = "/camera/image_raw"
-# Lets the ticks that hold the recording's last events pass.
-_TAIL_US = 250_000
+# Lets the ticks that hold the recording's last events pass, and an action be seen to have ended.
+_TAIL_US = 550_000
 
 _log = logging.getLogger(__name__)
 

@@ -68,7 +68,12 @@ def window_message(window: Window) -> CompressedImage:
     data = b"".join(x.tobytes() for x in arrays.values())
     facts = {
         "window": {name: getattr(window, name) for name in _IN_TEXT},
-        "view": {"kind": view.kind, "region": view.region, "sensor": view.sensor},
+        "view": {
+            "kind": view.kind,
+            "region": view.region,
+            "sensor": view.sensor,
+            "duration_us": view.duration_us,
+        },
         "shapes": {name: x.shape for name, x in arrays.items()},
         "zipped": (zipped := len(data) > _MOST_PLAIN_BYTES),
     }
@@ -89,7 +94,11 @@ def window_of(message: CompressedImage) -> Window:
         }
         own = facts["view"]
         view = View(
-            own["kind"], region=Box(*own["region"]), sensor=Sensor(*own["sensor"]), **arrays
+            own["kind"],
+            region=Box(*own["region"]),
+            sensor=Sensor(*own["sensor"]),
+            duration_us=own["duration_us"],
+            **arrays,
         )
         header = {"stamp_ns": stamp_ns_of(message), "frame_id": message.header.frame_id}
         return Window(view, **header, **facts["window"])

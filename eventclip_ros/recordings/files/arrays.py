@@ -48,7 +48,7 @@ class _Array(NamedTuple):
 
 
 def open_npy(path: Path, options: ReadOptions) -> Source:
-    return _table(_array(partial(path.open, "rb")), options)
+    return _table(_array(lambda: path.open("rb")), options)
 
 
 def open_npz(path: Path, options: ReadOptions) -> Source:

@@ -42,7 +42,13 @@ class TableReader:
             )
         if not len(x):
             return Events.empty()
-        checks = (is_coordinate, is_coordinate, is_polarity, np.isfinite, np.isfinite)
+        checks: tuple[Any, ...] = (
+            is_coordinate,
+            is_coordinate,
+            is_polarity,
+            np.isfinite,
+            np.isfinite,
+        )
         for name, column, good in zip(
             ("x", "y", "polarity", "time", "time"), columns, checks, strict=False
         ):

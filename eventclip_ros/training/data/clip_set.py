@@ -4,19 +4,20 @@ import torch
 from torch import Tensor
 
 from eventclip_ros.datasets.samples import Sample
-from eventclip_ros.frames.clip import render_clip
+from eventclip_ros.events.events import Events
+from eventclip_ros.frames.action import render_action
 from eventclip_ros.frames.view import Planes
 from eventclip_ros.models.action.encoder import slice_frames
 from eventclip_ros.models.action.motion import motion_of
-from eventclip_ros.pipeline.sample import cut_sample
 from eventclip_ros.spec.model import ModelSpec
+from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.training.data.action_rows import find_actions
 from eventclip_ros.training.data.tensor_cache import Item, TensorCache
 from eventclip_ros.training.engine.job import Job
 from eventclip_ros.training.engine.tuned_layers import TunedLayers
 from eventclip_ros.training.methods.catcher import map_frames
 
 _NOTHING_IN_A_BATCH = 3
-_SHIFTED_SHARE = 0.3
 
 
 class ClipSet:
@@ -26,11 +27,12 @@ class ClipSet:
         assert spec.framing.clip is not None
         self._job, self._spec, self._tail, self._clip = job, spec, tuned, spec.framing.clip
         key = (job.base.encoder.identity, self._clip, tuned.frozen)
-        self.tensors = TensorCache(job, key, lambda sample: self._item(self._clips(sample)))
+        self.tensors = TensorCache(job, key, self._item_of)
         joined = job.settings.fusion == "concatenate"
         self._maps = TensorCache(job, (*key, joined), self._maps_item) if with_maps else None
-        cut = cut_sample(job.samples[0].open(job.options), spec.framing)
-        blank = self._item([render_clip(cut.windows[0][:0], cut.sensor, self._clip)])
+        blank = self._item(
+            [render_action(Events.empty(), Sensor(128, 128), self._clip.frames).planes]
+        )
         self._blank = {name: x[0].to(job.run.runtime.device) for name, x in blank.items()}
 
     def motion_statistics(self) -> tuple[Tensor, Tensor]:
@@ -43,10 +45,8 @@ class ClipSet:
         """A clip of each row, then a few of no action, whose target follows the labels'."""
         items = [self.tensors[row] for row in rows]
         which = [int(torch.randint(len(item["plain"]), ())) for item in items]
-        drawn = [{k: x[i] for k, x in item.items()} for item, i in zip(items, which, strict=True)]
-        # A live clip seldom begins just where an action does.
-        shifts = (torch.rand(len(rows)) < _SHIFTED_SHARE) * (self._clip.frames > 2)
-        clips = [self._shifted(item, int(by)) for item, by in zip(drawn, shifts, strict=True)]
+        drawn = [{k: item[k][i] for k in self._blank} for item, i in zip(items, which, strict=True)]
+        clips = list(drawn)
         clips += [self._nothing(drawn, targets[rows]) for _ in range(_NOTHING_IN_A_BATCH)]
         batch = {name: torch.stack([clip[name] for clip in clips]) for name in self._blank}
         nothing = torch.full([_NOTHING_IN_A_BATCH], len(self._spec.labels))
@@ -73,12 +73,19 @@ class ClipSet:
             return self._shifted(others[0], count - int(torch.randint(count // 4 + 1, ())))
         return {k: torch.stack([others[i][k][i] for i in range(count)]) for k in self._blank}
 
+    def _planes_of(self, actions: list[Events], sensor: Sensor) -> list[Planes]:
+        return [render_action(own, sensor, self._clip.frames).planes for own in actions]
+
     def _clips(self, sample: Sample) -> list[Planes]:
-        framing = self._spec.framing
-        return [
-            view.planes
-            for view in cut_sample(sample.open(self._job.options), framing).views(framing)
-        ]
+        found = find_actions(self._job, sample, self._spec.framing)
+        return self._planes_of(found.meant, found.sensor)
+
+    def _item_of(self, sample: Sample) -> Item:
+        """Of its idle clips, only the tokens."""
+        found = find_actions(self._job, sample, self._spec.framing)
+        item = self._item(self._planes_of(found.meant + found.idle, found.sensor))
+        count = len(found.meant)
+        return {name: x[:count] for name, x in item.items()} | {"idle": item["plain"][count:]}
 
     def _item(self, clips: list[Planes]) -> Item:
         base = self._job.base

@@ -24,6 +24,7 @@ _SIDE = 256
 _TRIES = 2
 # CLIP reads 77 tokens, and SigLIP 64 of another tokenizer's.
 _MOST_TOKENS = 56
+_LONGEST_WORD = 40
 _SCENE = (
     'These are four frames in a row from an event camera that watched "{label}". '
     "Red marks what grew brighter, and blue what grew darker. "
@@ -62,7 +63,7 @@ def describe_samples(
 
 def shortened(text: str, tokenizer: SimpleTokenizer) -> str:
     """As much as a text encoder reads, in whole sentences if there is one."""
-    words = text.split()[:_MOST_TOKENS]
+    words = [word[:_LONGEST_WORD] for word in text.split(maxsplit=_MOST_TOKENS)[:_MOST_TOKENS]]
     while len(tokenizer.encode(" ".join(words))) > _MOST_TOKENS:
         words.pop()
     whole = re.match(r".*[.!?](?= |$)", fitting := " ".join(words))

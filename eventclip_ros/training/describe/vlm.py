@@ -15,6 +15,8 @@ Vlm = Callable[[Image.Image, str], str]
 
 API_KEY = "EVENTCLIP_API_KEY"
 _MOST_TOKENS = 48
+# A server's model may reason before it answers.
+_MOST_REPLY_TOKENS = 2048
 _RETRIES = 4
 
 
@@ -63,6 +65,7 @@ def server_vlm(url: str, name: str, timeout_s: float) -> Vlm:
         try:
             reply = client.chat.completions.create(
                 model=name,
+                max_completion_tokens=_MOST_REPLY_TOKENS,
                 messages=[
                     {
                         "role": "user",

@@ -1,9 +1,8 @@
 """Trains an action model: EventBind, and POKER on top of it."""
 
-import copy
 import logging
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import safetensors.torch
 import torch
@@ -12,23 +11,32 @@ from torch.nn.functional import normalize
 
 from eventclip_ros.datasets.descriptions import descriptions_for
 from eventclip_ros.models.action.eventbind import ACTION_FILE, EventBind
+from eventclip_ros.models.action.judge import JUDGE_FILE
 from eventclip_ros.models.action.scorer import ActionScorer
 from eventclip_ros.models.encoders.frames import TOWER
 from eventclip_ros.models.features import Features
-from eventclip_ros.models.heads.head import Head, LinearHead
+from eventclip_ros.models.heads.head import Head
 from eventclip_ros.models.heads.text import label_features
-from eventclip_ros.spec.framing import Clip
+from eventclip_ros.spec.framing import Clip, Framing
 from eventclip_ros.spec.heads import ActionSpec
 from eventclip_ros.spec.model import ModelSpec
 from eventclip_ros.support.errors import SettingError
+from eventclip_ros.support.subsampling import middles
+from eventclip_ros.training.data.action_rows import descriptor_rows
 from eventclip_ros.training.data.clip_set import ClipSet
-from eventclip_ros.training.data.examples import Examples, targets_of
+from eventclip_ros.training.data.examples import targets_of
 from eventclip_ros.training.data.tensor_cache import Item
-from eventclip_ros.training.engine.fitting import fit_discriminant, set_prototypes, weakened
 from eventclip_ros.training.engine.holdout import Schedule, fit_with_holdout
 from eventclip_ros.training.engine.job import Job, Trained
 from eventclip_ros.training.engine.tuned_layers import TunedLayers
-from eventclip_ros.training.engine.validation import HeldOut, choose
+from eventclip_ros.training.engine.validation import Choice
+from eventclip_ros.training.methods.action_judge import (
+    LeftOut,
+    Rows,
+    fit_judge,
+    fit_probe,
+    losses_of,
+)
 from eventclip_ros.training.methods.action_losses import alignment_loss, contrastive_loss
 from eventclip_ros.training.methods.catcher import Catcher
 from eventclip_ros.training.methods.text_prompts import TextPrompts
@@ -36,9 +44,8 @@ from eventclip_ros.training.methods.text_prompts import TextPrompts
 _SCHEDULE = Schedule(epochs=8, least_steps=50, batch=18, weight_decay=0.05)
 _TOWER_RATE, _NEW_RATE = 3e-5, 1e-3
 _ALIGNMENT_WEIGHT = 1.0
-_PROBE_STRENGTHS, _PROBE_PRIOR = (0, 2, 4, 8, 16, 32, 64), 16
-# Held-out clips begin with their action, and live ones seldom do. As a cosine.
-_LIVE_SLACK = 0.05
+_MOST_TRIED = 300
+_TEMPERATURE = 1.5
 _PROMPT = "a video of {}"
 _NOTHING = "nothing in particular"
 _USUAL_SPAN_S = 3.0
@@ -69,12 +76,9 @@ class _Network(nn.Module):
         own = self.encoder(self.tuned.vit, tokens, item["motion"])
         return Features.of(own, self.encoder.tap(tokens)).cpu()
 
-    def halves(self, item: Item) -> list[Features]:
-        """As `features`, with the tap alone, for each half of the clips' time."""
-        taps = (self.encoder.tap(half).cpu() for half in self.tokens(item["plain"]).chunk(2, 1))
-        return [
-            Features.of(torch.zeros(len(tap), self.tuned.vit.shape.features), tap) for tap in taps
-        ]
+    def taps(self, item: Item) -> Tensor:
+        """Of a recording's clips, and then of its idle ones."""
+        return self.encoder.tap(self.tokens(torch.cat([item["plain"], item["idle"]]))).cpu()
 
     def loss(self, batch: Item, descriptions: dict[int, Tensor]) -> Tensor:
         """`descriptions` are text features, by the clip's place in the batch."""
@@ -109,7 +113,7 @@ def train_eventbind(
     """POKER adds the text features of the rows that are `described`, and its catcher."""
     base, settings, run = job.base, job.settings, job.run
     targets = targets_of(job.samples, base)
-    spec = _spec_of(job, int(targets.max()) + 1)
+    spec = _spec_of(job, targets)
     layers = min(settings.layers or 1, base.backbone.tower.vit.shape.layers)
     sizes = {"labels": len(spec.labels), "layers": layers}
     trained = ActionSpec.parse({"method": settings.method, "without": settings.without, **sizes})
@@ -117,7 +121,6 @@ def train_eventbind(
         network = _Network(job, spec, trained, catches=catches)
     clips = ClipSet(job, spec, network.tuned, with_maps=bool(network.catcher))
     network.encoder.motion_mean, network.encoder.motion_scale = clips.motion_statistics()
-    trained = trained.changed(tapped=network.encoder.tapped)
 
     def loss_of(rows: Tensor) -> Tensor:
         told = {
@@ -125,63 +128,84 @@ def train_eventbind(
         }
         return network.loss(clips.batch(rows, targets), told)
 
+    def head() -> Head:
+        text = network.text().detach().cpu()
+        return ActionScorer.untrained_head(text, base.backbone.logit_scale, spec, trained).eval()
+
     @torch.no_grad()
-    def encode(rows: Tensor) -> Examples:
+    def judge(_learnt: Tensor, held: Tensor) -> tuple[Tensor, Tensor]:
+        """The held-out rows, and the logits of each of their clips."""
         with run.runtime.autocast():
-            return Examples.of(
-                [[network.features(clips.tensors[row])] for row in rows], targets[rows]
-            )
+            features = Features.cat([network.features(clips.tensors[row]) for row in held])
+        return held, head()(features[:, None])
 
-    @torch.no_grad()
-    def heads_for(rows: Tensor, strengths: Sequence[float]) -> list[Head]:
-        start = ActionScorer.untrained_head(
-            network.text().cpu(), base.backbone.logit_scale, spec, trained
-        ).eval()
-        set_prototypes(start, encode(rows))
-        head = _with_probe(
-            start, Examples.of([network.halves(clips.tensors[row]) for row in rows], targets[rows])
-        )
-        return [weakened(head, start, strength) for strength in strengths]
-
-    def judge(learnt: Tensor, held: Tensor) -> HeldOut:
-        heads, examples = heads_for(learnt, strengths), encode(held)
-        logits = torch.stack([examples.apply(head) for head in heads], 1)
-        similarity = examples.apply(heads[0].similarity)
-        return HeldOut(logits, examples.targets, similarity, torch.zeros(len(held)))
-
-    strengths = _PROBE_STRENGTHS if trained.tapped else (0,)
     rates: list[tuple[nn.Module, float]] = [(network.tuned, _TOWER_RATE)]
     rates += [
         (part, _NEW_RATE) for part in (network.encoder, network.text, network.catcher) if part
     ]
     verdicts = fit_with_holdout(job, _SCHEDULE, network, rates, loss_of, targets, judge)
-    # Where the trained layers are right already, as on pure directions, looks can only mislead.
-    errs = any((v.logits[:, 0].argmax(1) != v.targets).double().mean() > 0.05 for v in verdicts)
-    choice = choose(base, verdicts, strengths, _PROBE_PRIOR if errs else 0, 0)._replace(
-        zero_shot_top1=None
+    rows, probes = _probes(job, spec, network, clips, targets)
+    held, logits = verdicts[0] if verdicts else (targets[:0], torch.zeros(0, len(spec.labels) + 1))
+    is_held = torch.isin(rows.recordings, held) & (rows.targets < len(spec.labels))
+    can_validate = bool(verdicts) and bool(targets.bincount().float().median() > 2)
+    fitted, threshold, figures = fit_judge(
+        probes,
+        rows.targets,
+        (logits / _TEMPERATURE).softmax(-1),
+        is_held,
+        can_validate=can_validate,
     )
-    (head,) = heads_for(torch.arange(len(targets)), [choice.strength])
-    familiar = round(choice.familiar - _LIVE_SLACK, 3)
-    trained = trained.changed(temperature=choice.temperature, familiar=familiar)
+    trained = trained.changed(temperature=_TEMPERATURE, threshold=threshold)
+    choice = Choice(float(fitted.shares[-1]), _TEMPERATURE, 1.0, figures.pop("top1"))
     added = {name: x.cpu().contiguous() for name, x in network.encoder.state_dict().items()}
     parts = {TOWER: network.tuned.weights(), ACTION_FILE: safetensors.torch.save(added)}
-    facts = {"labels": list(spec.labels)}
-    return Trained(base.remade(spec.changed(head=trained), head, parts), choice, facts)
+    parts[JUDGE_FILE] = fitted.to_bytes()
+    right = logits[:, :-1].argmax(1) == rows.targets[is_held]
+    facts = {
+        "labels": list(spec.labels),
+        "cut": spec.framing.clip and spec.framing.clip.cut,
+        "cross_validated": figures,
+        "layers_alone_top1": float(right.double().mean()) if len(right) else None,
+        "near_chance": _why_near_chance(choice.top1, targets),
+    }
+    return Trained(base.remade(spec.changed(head=trained), head(), parts), choice, facts)
 
 
-def _with_probe(start: Head, halves: Examples) -> Head:
-    """A closed form on the frozen layers' tap. From halves, it learns what varies in one action."""
-    head = copy.deepcopy(start)
-    if isinstance(head, LinearHead):
-        linear = head.linear
-        fit_discriminant(head, halves, unit_margin=True)
-        # It takes no side between an action and none.
-        best = halves.apply(lambda x: linear(head.linear_inputs(x)).mean(1)[:, :-1].amax(1))
-        linear.bias.data[-1] = best.mean()
-    return head
+@torch.no_grad()
+def _probes(
+    job: Job, spec: ModelSpec, network: _Network, clips: ClipSet, targets: Tensor
+) -> tuple[Rows, dict[str, LeftOut]]:
+    """Also a row for each clip, in the order of the probes' scores."""
+    moves, labels, probes = "motion" not in job.settings.without, len(spec.labels), {}
+    rows, is_mirrored = descriptor_rows(
+        job, range(len(targets)), targets, spec.framing, augment=moves
+    )
+    plain = rows.subset(rows.is_plain)
+    if moves:
+        tries = (fit_probe("descriptor", own, labels) for own in (rows.subset(~is_mirrored), rows))
+        probes["descriptor"] = min(tries, key=lambda own: _loss(own, plain))
+    if network.encoder.probes:
+        with job.run.runtime.autocast():
+            taps = torch.cat([network.taps(clips.tensors[row]) for row in range(len(targets))])
+        probes["tap"] = fit_probe("tap", plain._replace(parts=[taps]), labels)
+    return plain, probes
 
 
-def _spec_of(job: Job, labels: int) -> ModelSpec:
+def _loss(probe: LeftOut, plain: Rows) -> float:
+    return float(losses_of(probe.scores, plain.targets).mean())
+
+
+def _why_near_chance(top1: float | None, targets: Tensor) -> str:
+    counts = targets.bincount()
+    if top1 is None or len(counts) < 2 or top1 > 1 / len(counts) + 0.3 * (1 - 1 / len(counts)):
+        return ""
+    if counts.float().median() < 6:
+        return "there are too few recordings: take eight or more of each action"
+    return "a recording may hold other motion than its action, or be in the wrong folder"
+
+
+def _spec_of(job: Job, targets: Tensor) -> ModelSpec:
+    """Clips are cut in the way that tells the labels apart best."""
     settings, spec = job.settings, job.base.spec
     given = {
         "span_s": settings.span_s or _usual_span_s(job),
@@ -191,11 +215,20 @@ def _spec_of(job: Job, labels: int) -> ModelSpec:
     clip = Clip.parse({name: value for name, value in given.items() if value})
     if clip.look != "stacked" and not job.base.reconstruction:
         raise SettingError("look: reconstructed frames need a model of the style reconstruction")
+    labels = int(targets.max()) + 1
+
+    def loss_with(framing: Framing) -> float:
+        some = middles(list(range(len(targets))), _MOST_TRIED)
+        rows, _ = descriptor_rows(job, some, targets, framing, augment=False)
+        return _loss(fit_probe("descriptor", rows, labels), rows)
+
+    cuts = [settings.cut] if settings.cut else ["view", "actor"]
+    framings = [spec.framing.changed(clip=clip.changed(cut=cut)) for cut in cuts]
     return spec.changed(
         labels=spec.labels[:labels],
         prompts=(settings.label_prompt or _PROMPT,),
         fuses=False,
-        framing=spec.framing.changed(clip=clip),
+        framing=min(framings, key=loss_with) if len(framings) > 1 else framings[0],
     )
 
 
