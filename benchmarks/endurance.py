@@ -1,13 +1,15 @@
 """Long simulated streams through the stages, offline.
 
 python benchmarks/endurance.py noise     # an hour on each of two sensors must give no label
+python benchmarks/endurance.py boxes     # the same, with detection on
 python benchmarks/endurance.py stamps    # eight hours of wraps, drift and loss must keep time
 """
 
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,10 @@ from eventclip_ros.events.events import Chunk, Events
 from eventclip_ros.events.packets.decoder import PacketDecoder
 from eventclip_ros.events.packets.evt3 import encode_evt3
 from eventclip_ros.events.packets.packet import Packet
+from eventclip_ros.models.detection.store import load_detector
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.replay import Replay
+from eventclip_ros.pipeline.scene_recognizer import SceneRecognizer
 from eventclip_ros.pipeline.windower import Windower
 from eventclip_ros.recordings.recording import Recording
 from eventclip_ros.spec.framing import Framing
@@ -69,15 +73,19 @@ def junk_stream(sensor: Sensor, seconds: int) -> Iterator[Chunk]:
         yield Chunk.of(events.shifted(second * 10**6), sensor)
 
 
-def noise(seconds: int) -> bool:
+def noise(seconds: int, *, detect: bool = False) -> bool:
     settings, clean = RobotSettings(), True
     model = load_model(settings.recognizer)
     for sensor in (Sensor(240, 180), Sensor(1280, 720)):
         recording = Recording(Path(), "simulated", lambda s=sensor: junk_stream(s, seconds))  # type: ignore[misc]
         states, highest = Counter[str](), 0.0
-        for step in Replay(recording, model, settings):
+        stage = SceneRecognizer(load_detector(model), cache=True) if detect else None
+        for step in (replay := Replay(recording, model, settings, stage)):
+            replay.sights.clear()
             states[step.decision.state.value] += 1
-            highest = max(highest, step.scores.ranking[0][1] if step.scores else 0)
+            highest = max(
+                highest, step.scores.ranking[0][1] if step.scores and step.scores.ranking else 0
+            )
         print(f"{sensor}: ticks by state {dict(states)}, highest confidence {highest:.3f}")
         clean &= not states["recognized"]
     return clean
@@ -120,8 +128,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["noise", "stamps"])
+    checks: dict[str, tuple[Callable[[int], bool], int]] = {
+        "noise": (noise, 3600),
+        "boxes": (partial(noise, detect=True), 3600),
+        "stamps": (stamps, 8 * 3600),
+    }
+    parser.add_argument("what", choices=checks)
     parser.add_argument("--seconds", type=int)
     arguments = parser.parse_args()
-    check, seconds = (noise, 3600) if arguments.what == "noise" else (stamps, 8 * 3600)
+    check, seconds = checks[arguments.what]
     sys.exit(not check(arguments.seconds or seconds))

@@ -46,11 +46,15 @@ def damaged(packets: Iterator[Packet]) -> Iterator[Packet]:
         yield packet
 
 
-def soak(minutes: float, model: str) -> bool:
+def soak(minutes: float, model: str, *, detect: bool) -> bool:
     stay_on_this_machine()
     namespace, films = f"/soak_{os.getpid()}", [film(label) for label in SHOWN]
     arguments = LaunchArguments(
-        labels=",".join(SHOWN), model=model, namespace=namespace, events_topic=f"{namespace}/events"
+        labels=",".join(SHOWN),
+        model=model,
+        detect=detect,
+        namespace=namespace,
+        events_topic=f"{namespace}/events",
     )
     with Supervisor(arguments) as nodes, Client("soak", watch=nodes.check) as client:
         labels = client.collect(String, f"{namespace}/label", LATCHED)
@@ -103,5 +107,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--model", default="default")
+    parser.add_argument("--detect", action="store_true")
     options = parser.parse_args()
-    sys.exit(not soak(options.minutes, options.model))
+    sys.exit(not soak(options.minutes, options.model, detect=options.detect))

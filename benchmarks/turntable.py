@@ -2,7 +2,7 @@
 
     python benchmarks/turntable.py turntable --splits train test --nothing blinking_led.npz
 
-The folder holds SPLIT/OBJECT/RECORDING. Each recording is replayed at five results a second.
+The folder holds SPLIT/OBJECT/RECORDING. Each recording is replayed with default settings.
 """
 
 import argparse
@@ -39,7 +39,7 @@ COCO = (
 )
 UNRELATED = "person,ball,car"
 TAUGHT = ("box", "computer mouse", "scissors")
-SETTINGS = RobotSettings.read(None, rate_hz=5)
+SETTINGS = RobotSettings()
 
 
 def object_in(file: Path) -> str:

@@ -53,8 +53,14 @@
     threads: 0
     # A conventional camera's Image or CompressedImage. Empty uses events alone.
     rgb_topic: ""
+    # Find and track each object, with its box.
+    detect: false
     # Scores average the windows of this time. -1 adds up a scene's evidence.
     history_s: -1.0
+    # Run the model only on new evidence, and seldom once it is sure.
+    economise: true
+    # The most cores that the model may use on average, such as 0.25. 0 is any.
+    cpu_budget: 0.0
     # Configure and activate without a lifecycle manager.
     autostart: true
 

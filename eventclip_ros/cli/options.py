@@ -63,7 +63,8 @@ class RuntimeOptions:
 @dataclass(frozen=True)
 class ReplayOptions:
     rate_hz: Annotated[
-        float | None, Option("--rate", min=0.1, help="Inferences per second of a replay (10).")
+        float | None,
+        Option("--rate", min=0.1, help="Inferences per second of a replay, if not as needed."),
     ] = None
     enter_confidence: Annotated[
         float | None,
@@ -131,6 +132,8 @@ def robot_settings(*groups: Any) -> "RobotSettings":
     given = {name: value for group in groups for name, value in asdict(group).items()}
     settings = RobotSettings.read(given.pop("params_file", None), **given)
     settings.recognizer.model_spec()
+    if given.get("rate_hz"):  # So many inferences were asked for.
+        return settings._replace(recognizer=settings.recognizer.changed(economise=False))
     return settings
 
 

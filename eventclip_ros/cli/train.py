@@ -19,7 +19,7 @@ class TrainOptions:
     method: Annotated[str, Option(help="auto, or another of those in docs/training.md.")] = "auto"
     shots: Annotated[int | None, Option(help="Recordings of each label, if not all.")] = None
     seed: Annotated[int, Option(help="Chooses the shots, the folds and the batches.")] = 0
-    views: Annotated[int, Option(help="Augmented views of each recording.")] = 2
+    views: Annotated[int | None, Option(help="Augmented views of each recording (2).")] = None
     epochs: Annotated[int | None, Option(help="If not the method's own number.")] = None
     save_every_s: Annotated[float | None, Option(help="Between checkpoints (60).")] = None
     layers: Annotated[int | None, Option(help="How many of the encoder's last layers train.")] = (

@@ -12,10 +12,11 @@ class StableLabel:
         self._lead = 0
         self.label = ""
 
-    def update(self, ranking: Ranking, enter: float, leave: float) -> str:
+    def update(self, ranking: Ranking, enter: float, leave: float, *, is_new: bool = True) -> str:
+        """A result that is repeated confirms nothing."""
         best, confidence = ranking[0] if ranking else ("", 0.0)
         leader = best if confidence >= enter else ""
-        self._lead = self._lead + 1 if leader == self._leader else 1
+        self._lead = (self._lead if leader == self._leader else 0) + is_new
         self._leader = leader
         if leader and self._lead >= self._confirmations:
             self.label = leader

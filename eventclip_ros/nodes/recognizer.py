@@ -11,6 +11,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 from vision_msgs.msg import Classification, LabelInfo
 
+from eventclip_ros.decision.scores import Ranking
 from eventclip_ros.frames.overlay import as_image
 from eventclip_ros.nodes.common.base import OK, WARN, Health, PipelineNode, Rates
 from eventclip_ros.nodes.common.messages import (
@@ -50,7 +51,9 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._stage: Stage | None = None
         self._active = self._awaiting = False
         self._announcing = threading.Lock()
-        self._totals = {"results": 0, "skipped_windows": 0}
+        self._totals = {"results": 0, "new_results": 0, "skipped_windows": 0}
+        self._cpu, self._rest_until_s = Rates(), 0.0
+        self._last_ranking: Ranking = ()
         self._rates = Rates()
         self._last_number, self._model_ms = 0, 0.0
         self._scores = self.create_publisher(Classification, "scores", 10)
@@ -173,13 +176,20 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
 
     def _recognize(self, sight: tuple[Window | None, Picture | None]) -> None:
         started_s, stage, (window, picture) = time.monotonic(), self._stage, sight
-        picture = self._rgb.decoded(picture) if self._rgb and picture else None
-        if stage and window:
+        used_s, resting = time.process_time(), started_s < self._rest_until_s
+        picture = self._rgb.decoded(picture) if self._rgb and picture and not resting else None
+        if stage and window and resting and not stage.framing.finds_actions:
+            scores = stage.repeat(window)
+        elif stage and window:
             scores = stage.recognize(window, picture)
         elif stage and picture and self._rgb and self._rgb.windower:
             scores = stage.recognize_still(picture, self._rgb.windower)
         else:
             return
+        if budget := self._settings.cpu_budget:
+            self._rest_until_s = (
+                max(self._rest_until_s, started_s) + (time.process_time() - used_s) / budget
+            )
         if scores is None:
             return
         with self._announcing:
@@ -191,7 +201,10 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
                 frame = as_image(stage.frame())
                 self._frames.publish(image_message(frame, scores.stamp_ns, scores.frame_id))
             self._scores.publish(scores_message(scores))
-        self._model_ms = 1000 * (time.monotonic() - started_s)
+        if scores.ranking != self._last_ranking:
+            self._model_ms = 1000 * (time.monotonic() - started_s)
+            self._totals["new_results"] += 1
+        self._last_ranking = scores.ranking
         self._totals["results"] += 1
         if window:
             skipped = window.number - self._last_number - 1 if self._last_number else 0
@@ -202,6 +215,8 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         rates = self._rates.per_second(self._totals)
         values: dict[str, object] = {"model": self._settings.model, **self._totals}
         values |= {f"{name}_per_s": rate for name, rate in rates.items()}
+        cpu_ms = self._cpu.per_second({"ms": round(1000 * time.process_time())})["ms"]
+        values["cpu_cores"] = f"{cpu_ms / 1000:.2f}"
         if (stage := self._stage) is None or not self._active:
             return Health(WARN, "loading the model" if self._starting else "not active", values)
         runtime = stage.model.backbone.runtime

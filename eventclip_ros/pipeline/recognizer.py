@@ -1,16 +1,18 @@
 """The second stage: a window in, with an RGB picture or without, and scores out."""
 
+import math
 from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
-from eventclip_ros.decision.scores import MAX_RESULTS, Scores, rank
+from eventclip_ros.decision.scores import MAX_RESULTS, Ranking, Scores, rank
 from eventclip_ros.frames.rgb.photo import usable_photos
 from eventclip_ros.frames.view import Planes
 from eventclip_ros.models.features import Features
 from eventclip_ros.models.model import Model
 from eventclip_ros.pipeline.evidence import Evidence
+from eventclip_ros.pipeline.pacer import Pacer
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.spec.status import WindowerStatus
@@ -33,7 +35,9 @@ class Recognizer:
 
     tracks = None
 
-    def __init__(self, model: Model, *, history_s: float, cache: bool = False) -> None:
+    def __init__(
+        self, model: Model, *, history_s: float, economise: bool = False, cache: bool = False
+    ) -> None:
         """`cache` keeps features on disk, for a recording that may be replayed again."""
         self._cache = cache
         self._frame: Planes | None = None
@@ -43,6 +47,11 @@ class Recognizer:
         """Whether the last picture was too dark or too smeared to use."""
         self._evidence = Evidence(model.spec, history_s if history_s >= 0 else None)
         self._last: tuple[Window, Features] | None = None
+        # Only time bins show what is newest, and a history that was set counts each window.
+        paces = economise and history_s < 0 and model.reconstruction and not self.framing.clip
+        self._pacer, self._paces = Pacer(self.threshold), bool(paces)
+        self._looks: Features | None = None
+        self._ranking: Ranking = ()
         self._history_us = 1e6 * (history_s if history_s >= 0 else _PICTURES_S)
         self._photos: deque[_Photo] = deque(maxlen=model.spec.framing.max_windows)
 
@@ -50,7 +59,14 @@ class Recognizer:
         """None for a window that was rendered for another model."""
         if window.framing != self.model.spec.framing.hash:
             return None
+        before = self._photos[-1].features if self._photos else None
         rgb = self._see(picture, window.stamp_ns) if picture else None
+        if not picture:
+            self._photos.clear()
+        if self._paces and not self._pacer.is_due(window):
+            if before is (self._photos[-1].features if rgb else None):
+                return self.repeat(window)
+            return self._scores(window.stamp_ns, self._looks, rgb)
         if self._last and self._last[0].view.content() == window.view.content():
             features = self._last[1]
         elif self._cache:
@@ -60,11 +76,22 @@ class Recognizer:
             self._frame = frames[0]
             features = self.model.encoder.encode([window.view], frames=frames)[0]
         self._last, self._frame_id = (window, features), window.frame_id
-        return self._scores(window.stamp_ns, self._evidence.add(window, features), rgb)
+        self._looks = self._evidence.add(window, features)
+        scores = self._scores(window.stamp_ns, self._looks, rgb)
+        self._pacer.hear(window, scores.ranking)
+        return scores
+
+    def repeat(self, window: Window) -> Scores:
+        """The last result while the scene is the same, and else no confidence."""
+        if not self._pacer.is_same_scene(window):
+            self._pacer.clear()
+            self._ranking = tuple((label, 0.0) for label, _ in self._ranking)
+        return Scores(window.stamp_ns, self._frame_id, self._ranking)
 
     def recognize_still(self, picture: Picture, status: WindowerStatus | None = None) -> Scores:
         """From RGB alone, while there are no windows. The stamp must be on their clock."""
         self._evidence.clear()
+        self._pacer.clear()
         rgb = self._see(picture, picture.stamp_ns)
         self._frame = self._photos[-1].frame if self._photos else np.zeros((1, 16, 16), np.uint8)
         return self._scores(picture.stamp_ns, None, rgb)
@@ -100,6 +127,9 @@ class Recognizer:
 
     def _scores(self, stamp_ns: int, features: Features | None, rgb: Features | None) -> Scores:
         ranking = rank(self.model.spec.labels, self.model.confidences(features, rgb), MAX_RESULTS)
+        if ranking == self._ranking:  # Equal numbers are how a repeat is told from a new result.
+            ranking = (*ranking[:-1], (ranking[-1][0], math.nextafter(ranking[-1][1], 1)))
+        self._ranking = ranking
         return Scores(stamp_ns, self._frame_id, ranking)
 
 

@@ -69,7 +69,10 @@ class Chain:
         """With `of_packets`, a gap between two chunks means that the camera was silent."""
         self._settings, self._of_packets = settings, of_packets
         self._recognizer = recognizer or Recognizer(
-            model, history_s=settings.recognizer.history_s, cache=cache
+            model,
+            history_s=settings.recognizer.history_s,
+            economise=settings.recognizer.economise,
+            cache=cache,
         )
         self._windower = Windower(
             settings.windower,

@@ -57,6 +57,9 @@ class SceneRecognizer:
         followed = {id_: (then if scene.view else last) for id_, then, last in window.followed}
         return self._update(scene, window.epoch, t_us, window.stamp_ns, followed)
 
+    def repeat(self, window: Window) -> None:
+        """The windower keeps the boxes up to date without a result."""
+
     def recognize_still(self, picture: Picture, status: WindowerStatus) -> Scores:
         """From RGB alone, which finds what has never moved."""
         sensor = Sensor(*status.region[2:]) if status.region else status.sensor

@@ -17,7 +17,7 @@ def load_stage(settings: RecognizerSettings, before: "Stage | None") -> Stage:
     model = load_model(settings, reuse=before.model.backbone if before else None)
     model.warm_up(rgb=bool(settings.rgb_topic))
     if not settings.detect:
-        return Recognizer(model, history_s=settings.history_s)
+        return Recognizer(model, history_s=settings.history_s, economise=settings.economise)
 
     from eventclip_ros.models.detection.store import load_detector
     from eventclip_ros.pipeline.scene_recognizer import SceneRecognizer

@@ -131,6 +131,15 @@ class RecognizerSettings(NodeSettings, ModelChoice):
         le=10.0,
         description="Scores average the windows of this time. -1 adds up a scene's evidence.",
     )
+    economise: bool = Field(
+        default=True, description="Run the model only on new evidence, and seldom once it is sure."
+    )
+    cpu_budget: float = Field(
+        default=0.0,
+        ge=0.0,
+        le=256.0,
+        description="The most cores that the model may use on average, such as 0.25. 0 is any.",
+    )
     autostart: bool = Field(
         default=True, description="Configure and activate without a lifecycle manager."
     )

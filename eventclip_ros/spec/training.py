@@ -17,7 +17,7 @@ class TrainSettings(Spec):
     method: str = "blend"
     shots: int | None = Field(default=None, ge=0)
     seed: int = Field(default=0, ge=0, lt=2**63)
-    views: int = Field(default=2, ge=1, le=100)
+    views: int | None = Field(default=None, ge=1, le=100)
     epochs: int | None = Field(default=None, ge=1)
     save_every_s: float = Field(default=60.0, ge=0)
     layers: int | None = Field(default=None, ge=1)

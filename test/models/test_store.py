@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from eventclip_ros.frames.view import View
 from eventclip_ros.models import store
@@ -36,9 +37,10 @@ def test_a_packed_model_gives_the_same_answer_with_no_network_and_no_cache(
     offline = eventclip_json("classify", face, "--model", moved, env=no_network)
     assert offline["label"] == "human face"
     original = load(preset, labels=FIVE_LABELS)
-    assert np.array_equal(
-        load(moved).features([VIEW]).embedding, original.features([VIEW]).embedding
-    )
+    features = [model.features([VIEW]).embedding for model in (load(moved), original)]
+    texts = [model.backbone.encode_texts(["a walrus"]) for model in (load(moved), original)]
+    assert min(float(torch.cosine_similarity(*pair)) for pair in (features, texts)) > 0.999
+    assert sum(file.stat().st_size for file in moved.rglob("*")) < 800e6
     shutil.rmtree(moved)
 
 

@@ -63,3 +63,16 @@ def test_new_labels_take_over_while_it_runs_and_bad_ones_do_not(seeing):
     seeing.until(lambda: seeing.label == "portrait of a person")
     assert "stale" not in seeing.states[before:]
     assert seeing.set("labels", FIVE_LABELS).successful
+
+
+def test_a_cpu_budget_caps_the_model_and_the_label_still_stands(face, tmp_path):
+    parameters = {"labels": FIVE_LABELS, "economise": False, "cpu_budget": 0.1}
+    with (
+        running(tmp_path, **parameters) as robot,
+        robot.watching(list(open_recording(face).chunks())),
+    ):
+        robot.until(lambda: robot.label == "human face")
+        robot.spin(2)
+        values = robot.health("recognizer")[2]
+    assert 2 <= int(values["new_results"]) < int(values["results"]) / 2
+    assert float(values["cpu_cores"]) > 0

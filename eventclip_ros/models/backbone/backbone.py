@@ -22,7 +22,7 @@ from eventclip_ros.models.backbone.converted import (
     save_vit,
 )
 from eventclip_ros.models.backbone.download import CONFIG, weights_in
-from eventclip_ros.models.backbone.tower import Tower, load_tower
+from eventclip_ros.models.backbone.tower import Tower, load_tower, trainable_vit
 from eventclip_ros.models.feature_cache import cached_features
 from eventclip_ros.models.features import Features
 from eventclip_ros.models.runtime.runtime import Runtime, give_back_memory
@@ -77,28 +77,27 @@ class Backbone:
         return hashlib.sha256(b"".join(bytes(content[at : at + 4096]) for at in starts)).hexdigest()
 
     def copy_to(self, folder: Path) -> None:
-        """The configuration, the tokenizer, and the weights as safetensors in any case.
+        """The configuration, the tokenizer, and each tower once, in half precision.
 
-        With them go the converted tower and the features of the texts met so far, so that a robot's
-        first start needs neither open_clip nor the text tower.
+        The image tower is converted, and the features of the texts met so far go along, so that a
+        robot's first start needs neither open_clip nor the text tower.
         """
-        from eventclip_ros.models.backbone.open_clip_model import ImageTower, map_open_clip
+        from eventclip_ros.models.backbone.open_clip_model import map_open_clip
 
         folder.mkdir()
         for file in self.folder.iterdir():
-            if (
-                file.suffix in (".json", ".txt", ".model")
-                or file.name == "open_clip_model.safetensors"
-            ):
+            if file.suffix in (".json", ".txt", ".model"):
                 shutil.copyfile(file, folder / file.name)
-        if not weights_in(folder):
-            weights = {
-                name: x.clone().contiguous()
-                for name, x in map_open_clip(self.folder).state_dict().items()
-            }
-            save_tensors(weights, folder / "open_clip_model.safetensors")
-        if vit := ImageTower(self.folder).as_vit():
-            save_vit(detached(vit, torch.float32), self.logit_scale, folder / PREPARED)
+        clip = map_open_clip(self.folder)
+        if self.tower.shape:
+            vit = detached(trainable_vit(self.folder), torch.float16)
+            save_vit(vit, self.logit_scale, folder / PREPARED)
+            clip.visual = None
+        weights = {
+            name: (x.half() if x.dim() > 1 else x.clone()).contiguous()
+            for name, x in clip.state_dict().items()
+        }
+        save_tensors(weights, folder / "open_clip_model.safetensors")
         save_texts(self._texts, folder / TEXTS)
 
     def encode_frames(self, frames: NDArray[np.uint8], tap: Tap | None = None) -> Features:

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 import open_clip
+import safetensors
 import torch
 from torch import nn
 
 from eventclip_ros.models.backbone.conversion import as_vit
+from eventclip_ros.models.backbone.converted import PREPARED
 from eventclip_ros.models.backbone.download import weights_in
 from eventclip_ros.models.backbone.tokenizer import tokenize
 from eventclip_ros.models.backbone.vit import Vit
@@ -39,13 +41,28 @@ def map_open_clip(folder: Path) -> Any:
             hook.remove()
             for logger in loggers:
                 logger.removeFilter(_not_of_missing_weights)
+        if _lacks_image_tower(folder):
+            clip.visual = None
         clip.load_state_dict = functools.partial(clip.load_state_dict, assign=True)
         open_clip.load_checkpoint(clip, str(weights_in(folder)), weights_only=True)
         del clip.load_state_dict
     except Exception as error:  # open_clip, timm and safetensors share no base class.
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(f"the backbone in {folder} cannot be loaded: {cause}") from error
-    return clip.float().eval()
+    for module in clip.modules():
+        for parameter in module.parameters(recurse=False):
+            # A vocabulary's table may have a gigabyte, of which a text needs a few rows.
+            if not (isinstance(module, nn.Embedding) and (folder / PREPARED).exists()):
+                parameter.data = parameter.data.float()
+    return clip.eval()
+
+
+def _lacks_image_tower(folder: Path) -> bool:
+    """A packed folder has it only as converted."""
+    if not (folder / PREPARED).exists():
+        return False
+    with safetensors.safe_open(str(weights_in(folder)), "pt") as stored:
+        return not any(name.startswith("visual.") for name in stored.keys())  # noqa: SIM118
 
 
 def _not_of_missing_weights(record: logging.LogRecord) -> bool:

@@ -80,6 +80,8 @@ def finish(vit: Vit, x: Tensor, done: int, tap: Tap | None) -> Features:
 
 def trainable_vit(folder: Path) -> Vit:
     """In fp32, with all weights frozen at first."""
+    if (folder / PREPARED).exists():
+        return read_vit(folder / PREPARED, torch.float32)[0]
     from eventclip_ros.models.backbone.open_clip_model import ImageTower
 
     if (vit := ImageTower(folder).as_vit()) is None:

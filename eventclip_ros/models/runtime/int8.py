@@ -19,6 +19,29 @@ _PROBES = 4
 _log = logging.getLogger(__name__)
 
 
+@functools.cache
+def most_weight() -> int:
+    """Without VNNI, a processor adds pairs of products in 16 bits, which 8-bit weights overflow."""
+    weight = torch.ops.onednn.qlinear_prepack(
+        torch.full((64, 64), 127, dtype=torch.int8), [196, 64]
+    )
+    levels, zeros = (
+        torch.full((196, 64), 255, dtype=torch.uint8),
+        torch.zeros(64, dtype=torch.int64),
+    )
+    sums = _product(levels, weight, torch.ones(64), zeros, torch.float32)
+    return 127 if bool((sums == 64 * 127 * 127).all()) else 63
+
+
+def _product(
+    levels: Tensor, weight: Tensor, scales: Tensor, zeros: Tensor, dtype: torch.dtype
+) -> Tensor:
+    """Of levels from 0 to 255, with 128 for 0."""
+    return torch.ops.onednn.qlinear_pointwise(
+        levels, 1.0, 128, weight, scales, zeros, None, 1.0, 0, dtype, "none", [], ""
+    )
+
+
 class Int8Linear(nn.Module):
     """Each token has a scale of its own, since a few are far larger than the rest.
 
@@ -29,7 +52,7 @@ class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear, balance: Tensor) -> None:
         super().__init__()
         (mean, factor), weight = balance.float(), linear.weight.detach().float()
-        self._scales = (weight / factor).abs().amax(1).clamp(min=1e-12) / 127
+        self._scales = (weight / factor).abs().amax(1).clamp(min=1e-12) / most_weight()
         levels = (weight / factor / self._scales[:, None]).round().to(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(levels, [196, len(mean)])
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)
@@ -40,21 +63,7 @@ class Int8Linear(nn.Module):
         y = torch.addcmul(self._shift, x, self._factor)
         steps = y.abs().amax(-1, keepdim=True).clamp_(min=1e-6) / 127
         levels = y.div_(steps).add_(128.5).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
-            levels,
-            1.0,
-            128,
-            self._weight,
-            self._scales,
-            self._zeros,
-            None,
-            1.0,
-            0,
-            x.dtype,
-            "none",
-            [],
-            "",
-        )
+        product = _product(levels, self._weight, self._scales, self._zeros, x.dtype)
         return torch.addcmul(self._bias, product, steps.to(x.dtype), out=product)
 
 

@@ -78,7 +78,7 @@ def _fastest_on_this_cpu() -> Precision:
     flags = set(Path("/proc/cpuinfo").read_text().split())
     if flags & {"avx512_bf16", "amx_bf16", "bf16"} and onednn_has_bf16():
         return "bf16"
-    return "int8" if flags & {"avx512_vnni", "avx_vnni"} else "fp32"
+    return "int8" if flags & {"avx512_vnni", "avx_vnni", "avx2"} else "fp32"
 
 
 def onednn_has_bf16() -> bool:

@@ -25,6 +25,10 @@ class Job(NamedTuple):
     negatives: Sequence[Sample] = ()
     """Of none of the labels."""
 
+    @property
+    def views(self) -> int:
+        return 2 if self.settings.views is None else self.settings.views
+
 
 class Trained(NamedTuple):
     """A model, and what validation chose for it."""

@@ -9,6 +9,9 @@ from eventclip_ros.training.engine.job import Job, Trained
 from eventclip_ros.training.engine.run import Run
 from eventclip_ros.training.engine.validation import cross_validate, strong_enough
 
+# So many recordings vary enough by themselves, and flipped views would take four times as long.
+_PLENTY = 800
+
 
 def train_adapter(job: Job) -> Trained:
     base, examples = encode_for(job, job.settings.method)
@@ -22,7 +25,9 @@ def encode_for(job: Job, adapter: str, *, all_flips: bool = False) -> tuple[Mode
         tap = Tap(layers=max(round(depth * shape.layers), 1), grid=1)
         base = base.remade(base.spec.changed(tap=tap))
     # A distortion would wipe out the camera's cues that the tap is there for.
-    views, distorted = 3 if all_flips else job.settings.views, not (depth or all_flips)
+    views, distorted = 3 if all_flips else job.views, not (depth or all_flips)
+    if not (distorted or all_flips) and job.settings.views is None and len(job.samples) >= _PLENTY:
+        views = 0
     return base, load_examples(job.samples, base, views, job.options, job.run, distorted=distorted)
 
 

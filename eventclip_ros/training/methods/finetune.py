@@ -38,13 +38,13 @@ def finetune(job: Job) -> Trained:
     def make(sample: Sample) -> Item:
         cut = cut_of(sample, base, options)
         own = cut.views(base.spec.framing)
-        others = (augmented_frames(cut, base, v + 1, seed_of(own)) for v in range(settings.views))
+        others = (augmented_frames(cut, base, v + 1, seed_of(own)) for v in range(job.views))
         return {str(v): tuned.inputs(f) for v, f in enumerate([base.frames(own), *others])}
 
-    tensors = TensorCache(job, ("finetune", tuned.frozen, settings.views), make)
+    tensors = TensorCache(job, ("finetune", tuned.frozen, job.views), make)
 
     def loss_of(rows: Tensor) -> Tensor:
-        views = [tensors[row][str(int(torch.randint(settings.views + 1, ())))] for row in rows]
+        views = [tensors[row][str(int(torch.randint(job.views + 1, ())))] for row in rows]
         drawn = [view[torch.randperm(len(view))[:2]] for view in views]
         embeddings = tuned(torch.cat(drawn)).embedding.split([len(own) for own in drawn])
         with torch.autocast(run.runtime.device.type, enabled=False):

@@ -54,11 +54,11 @@ class _Network(nn.Module):
         self.safe, self._job, self._base = safe, job, base
         self.towers = [TunedLayers(base.backbone, layers) for _ in MODALITIES if layers]
         self._registered = nn.ModuleList(self.towers)
-        key = ("safe", base.encoder.identity, base.spec.framing, layers, job.settings.views)
+        key = ("safe", base.encoder.identity, base.spec.framing, layers, job.views)
         self.tensors = TensorCache(job, key, self._make)
 
     def _make(self, sample: Sample) -> Item:
-        base, views, framing = self._base, self._job.settings.views, self._base.spec.framing
+        base, views, framing = self._base, self._job.views, self._base.spec.framing
         cut = cut_of(sample, base, self._job.options)
         events, random = [plain := cut.views(framing)], np.random.default_rng(seed_of(plain))
         windows = [thinned(w, random.uniform(0.1, 0.6), random) for w in cut.windows]
@@ -168,9 +168,7 @@ def train_safe(job: Job) -> Trained:
         ):
             events, rgb = _CONDITIONS[index]
             shown.append(
-                network.show(
-                    row, (events, rgb + int(torch.randint(settings.views, ())) * (rgb == 1))
-                )
+                network.show(row, (events, rgb + int(torch.randint(job.views, ())) * (rgb == 1)))
             )
         prior, residual = logits_of(shown)
         return cross_entropy(prior + residual, targets[rows].to(prior.device))
