@@ -19,6 +19,8 @@ class Scores(NamedTuple):
     stamp_ns: int
     frame_id: str
     ranking: Ranking
+    repeated: bool = False
+    """Whether the model did not run for this window, since the scene is the same."""
 
 
 def rank(

@@ -92,7 +92,13 @@ def evaluate_stream(
                     tallies.remove(tally)
                     close(tally)
             _, label, ranking, reason = step.decision
-            moments.append(Moment(t_s, *(ranking[0] if ranking else ("", 0.0)), bool(step.scores)))
+            moments.append(
+                Moment(
+                    t_s,
+                    *(ranking[0] if ranking else ("", 0.0)),
+                    bool(step.scores and not step.scores.repeated),
+                )
+            )
             if tallies and step.window and not label:
                 silent = t_s, tallies[0].interval.label, reason, step.window.view
                 silences.offer(lambda: silent)  # noqa: B023 (called at once)

@@ -17,12 +17,11 @@ from eventclip_ros.nodes.common.messages import (
     image_message,
     picture_of,
     scores_message,
-    scores_of,
 )
 from eventclip_ros.nodes.common.parameters import LiveParameters, warn_of_unused_sections
 from eventclip_ros.pipeline.labeler import Decision, Labeler
 from eventclip_ros.spec.settings import LabelSettings
-from eventclip_ros.spec.status import RecognizerStatus, WindowerStatus
+from eventclip_ros.spec.status import RecognizerStatus, Result, WindowerStatus
 from eventclip_ros.spec.tracks import Tracks
 
 _WATCH_S = 0.05
@@ -53,7 +52,7 @@ class LabelPublisherNode(PipelineNode):
         self.listen("windower/status", "windower", WindowerStatus, self._hear_windower)
         self.listen("recognizer/status", "recognizer", RecognizerStatus, self._hear_recognizer)
         self.create_subscription(LabelInfo, "label_info", self._hear_model, LATCHED)
-        self.create_subscription(Classification, "scores", self._hear_scores, 10)
+        self.listen("recognizer/result", "recognizer", Result, self._hear_result)
         self.every(_WATCH_S, self._watch)
 
     def finish(self) -> None:
@@ -77,8 +76,8 @@ class LabelPublisherNode(PipelineNode):
     def _hear_model(self, message: LabelInfo) -> None:
         self._stage.hear_model(threshold=message.threshold)
 
-    def _hear_scores(self, message: Classification) -> None:
-        self._newest, now_s = scores_of(message), time.monotonic()
+    def _hear_result(self, result: Result) -> None:
+        self._newest, now_s = Scores(**dict(result)), time.monotonic()
         self._label_age_ms = (self.get_clock().now().nanoseconds - self._newest.stamp_ns) / 1e6
         self._stage.hear_scores(self._newest, now_s)
         self._publish(self._stage.decide(now_s))

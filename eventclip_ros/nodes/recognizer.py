@@ -11,7 +11,6 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 from vision_msgs.msg import Classification, LabelInfo
 
-from eventclip_ros.decision.scores import Ranking
 from eventclip_ros.frames.overlay import as_image
 from eventclip_ros.nodes.common.base import OK, WARN, Health, PipelineNode, Rates
 from eventclip_ros.nodes.common.messages import (
@@ -27,7 +26,7 @@ from eventclip_ros.nodes.common.worker import NewestWorker
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.spec.settings import RecognizerSettings
-from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus
+from eventclip_ros.spec.status import HEARTBEAT_S, RecognizerStatus, Result
 
 if TYPE_CHECKING:
     from eventclip_ros.pipeline.stages import Stage
@@ -53,7 +52,6 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._announcing = threading.Lock()
         self._totals = {"results": 0, "new_results": 0, "skipped_windows": 0}
         self._cpu, self._rest_until_s = Rates(), 0.0
-        self._last_ranking: Ranking = ()
         self._rates = Rates()
         self._last_number, self._model_ms = 0, 0.0
         self._scores = self.create_publisher(Classification, "scores", 10)
@@ -61,6 +59,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._framing = self.create_publisher(String, "framing", LATCHED)
         self._label_info = self.create_publisher(LabelInfo, "label_info", LATCHED)
         self._heartbeats = self.create_publisher(String, "~/status", 10)
+        self._results = self.create_publisher(String, "~/result", 10)
         self._tracks = self.create_publisher(String, "~/tracks", 10)
         self._windows = self.create_subscription(CompressedImage, "window", self._receive, 1)
         self._rgb = None
@@ -200,11 +199,12 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
             if self._frames.get_subscription_count():
                 frame = as_image(stage.frame())
                 self._frames.publish(image_message(frame, scores.stamp_ns, scores.frame_id))
-            self._scores.publish(scores_message(scores))
-        if scores.ranking != self._last_ranking:
+            self._results.publish(text_message(Result.parse(scores._asdict())))
+            if self._scores.get_subscription_count():
+                self._scores.publish(scores_message(scores))
+        if not scores.repeated:
             self._model_ms = 1000 * (time.monotonic() - started_s)
             self._totals["new_results"] += 1
-        self._last_ranking = scores.ranking
         self._totals["results"] += 1
         if window:
             skipped = window.number - self._last_number - 1 if self._last_number else 0

@@ -35,7 +35,6 @@ class Labeler:
         self._still_since_s: float | None = None
         self.detects = self._names_actions = False
         self._action_until_s = 0.0
-        self._heard: Ranking = ()
         self._all_tracks: tuple[Track, ...] = ()
         self.tracks: list[Track] = []
         """Those that are given out, the most confident first."""
@@ -91,14 +90,8 @@ class Labeler:
                 return
             self._smoother, self._stable = Smoother(0), StableLabel(1)
             self._action_until_s = now_s + max(PRESENT_S, self.settings.hold_s)
-        limits, is_new = (
-            self.settings.thresholds(self._models_threshold),
-            scores.ranking != self._heard,
-        )
-        self._heard = scores.ranking
-        self._stable.update(
-            self._smoother.update(scores), *limits, is_new=is_new or self._names_actions
-        )
+        limits = self.settings.thresholds(self._models_threshold)
+        self._stable.update(self._smoother.update(scores), *limits, is_new=not scores.repeated)
 
     def decide(self, now_s: float) -> Decision:
         silence = self._watchdog.silence(now_s)

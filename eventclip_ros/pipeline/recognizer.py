@@ -1,6 +1,5 @@
 """The second stage: a window in, with an RGB picture or without, and scores out."""
 
-import math
 from collections import deque
 from typing import NamedTuple
 
@@ -86,7 +85,7 @@ class Recognizer:
         if not self._pacer.is_same_scene(window):
             self._pacer.clear()
             self._ranking = tuple((label, 0.0) for label, _ in self._ranking)
-        return Scores(window.stamp_ns, self._frame_id, self._ranking)
+        return Scores(window.stamp_ns, self._frame_id, self._ranking, repeated=True)
 
     def recognize_still(self, picture: Picture, status: WindowerStatus | None = None) -> Scores:
         """From RGB alone, while there are no windows. The stamp must be on their clock."""
@@ -127,8 +126,6 @@ class Recognizer:
 
     def _scores(self, stamp_ns: int, features: Features | None, rgb: Features | None) -> Scores:
         ranking = rank(self.model.spec.labels, self.model.confidences(features, rgb), MAX_RESULTS)
-        if ranking == self._ranking:  # Equal numbers are how a repeat is told from a new result.
-            ranking = (*ranking[:-1], (ranking[-1][0], math.nextafter(ranking[-1][1], 1)))
         self._ranking = ranking
         return Scores(stamp_ns, self._frame_id, ranking)
 

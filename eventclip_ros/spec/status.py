@@ -39,6 +39,15 @@ class RecognizerStatus(Spec):
     """Whether there is one result for each action, and none between them."""
 
 
+class Result(Spec):
+    """What `scores` says, and whether that is a repeat."""
+
+    stamp_ns: int
+    frame_id: str
+    ranking: tuple[tuple[str, float], ...]
+    repeated: bool
+
+
 def to_text(values: dict[str, Any]) -> str:
     return json.dumps({**values, "release": __version__})
 

@@ -20,21 +20,16 @@ def model(tiny_backbone):
 
 @pytest.fixture(scope="module")
 def windows(model):
-    """A bar for 6 s, and then a post."""
+    """A ring for 6 s, and then a post."""
     events = Events.join(
-        [shape_events(90_000, 1, 6.0), shape_events(15_000, 2, 1.0, start_us=6 * 10**6)]
+        [shape_events(90_000, 0, 6.0), shape_events(15_000, 2, 1.0, start_us=6 * 10**6)]
     )
     ticks = Windower(WindowerSettings(), model.spec.framing).push(*chunks_of(events, SMALL))
     return [tick.window for tick in ticks if tick.window]
 
 
 def new_at(stage, windows):
-    rankings = [(), *(stage.recognize(window).ranking for window in windows)]
-    return [
-        w.t_last_us / 1e6
-        for w, a, b in zip(windows, rankings, rankings[1:], strict=False)
-        if a != b
-    ]
+    return [own.t_last_us / 1e6 for own in windows if not stage.recognize(own).repeated]
 
 
 def test_a_steady_scene_is_seldom_encoded_and_a_new_one_at_once(model, windows):
@@ -50,8 +45,8 @@ def test_without_economy_or_with_a_set_history_every_window_is_new(model, window
 
 def test_a_repeat_stands_only_while_the_scene_is_the_same(model, windows):
     stage = Recognizer(model, history_s=-1)
-    ranking = stage.recognize(windows[40]).ranking
-    assert stage.repeat(windows[45]).ranking == ranking != ()
+    ranking = stage.recognize(windows[10]).ranking
+    assert stage.repeat(windows[13]).ranking == ranking != ()
     assert [confidence for _, confidence in stage.repeat(windows[-1]).ranking] == [0, 0]
 
 
@@ -61,7 +56,7 @@ def test_a_repeat_confirms_nothing():
     labeler.hear_recognizer(RecognizerStatus(ready=True), 0)
     labeler.hear_windower(WindowerStatus(silent_s=0, scene="moving"), 0)
     labels = []
-    for n, confidence in enumerate([0.9, 0.9, 0.9, 0.91]):
-        labeler.hear_scores(Scores(n * 10**8, "", (("cat", confidence),)), 0)
+    for n, repeated in enumerate([False, True, True, False]):
+        labeler.hear_scores(Scores(n * 10**8, "", (("cat", 0.9),), repeated), 0)
         labels.append(labeler.decide(0).label)
     assert labels == ["", "", "", "cat"]
