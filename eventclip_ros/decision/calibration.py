@@ -40,8 +40,10 @@ def zero_shot_confidences(logits: ArrayLike, match: Match, calibration: Calibrat
     """Each label's share [..., K] of the chance that any is right. A softmax always names one."""
     best, background, vagueness, looks = map(np.asarray, match)
     evidence = best - calibration.background_weight * background - calibration.offset
-    doubt = calibration.doubt / looks - calibration.vagueness_weight * vagueness
-    known = sigmoid(calibration.slope * evidence - doubt)
+    odds = calibration.slope * evidence + calibration.vagueness_weight * vagueness
+    if calibration.lead_offset is not None:  # A clear frame may match every text weakly.
+        odds = np.maximum(odds, calibration.slope * (best - background + calibration.lead_offset))
+    known = sigmoid(odds - calibration.doubt / looks)
     return known[..., None] * softmax(np.asarray(logits) / calibration.temperature)
 
 

@@ -26,6 +26,9 @@ class Calibration(Spec):
     threshold: float = Field(default=0.5, gt=0, lt=1, description="For a label.")
     fixed_background: bool = Field(default=False, description="See `models/heads/zero_shot.py`.")
     vagueness_weight: float = 0.0
+    lead_offset: float | None = Field(
+        default=None, description="With it, a lead over the whole background is evidence enough."
+    )
     doubt: float = Field(default=0.0, description="What a single look loses. More looks lose less.")
     sharpness: float = Field(default=1.0, ge=1, description="Above 1, only close rivals count.")
     exhaustive_threshold: float = Field(default=0.5, gt=0, lt=1, description="With a catch-all.")

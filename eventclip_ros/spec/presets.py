@@ -47,6 +47,7 @@ PRESETS = {
             # of looks, since a model that is wrong about an object mostly stays wrong. But a
             # stream's first windows are its thinnest.
             doubt=0.7,
+            lead_offset=0.6,
             sharpness=3.5,
             threshold=0.8,
             exhaustive_threshold=0.77,
