@@ -15,6 +15,8 @@ _MOST_LOOKS = 4
 _LEAST_HISTORY_US = 250_000
 # Below the cosine that different things seldom reach, by this much, a view shows something else.
 _OTHER_THING = 0.03
+# An object turns while the model rests, so a longer gap allows this much more for each second.
+_PER_SECOND, _USUAL_GAP_S = 0.1, 0.4
 
 
 class _Seen(NamedTuple):
@@ -64,4 +66,6 @@ class Evidence:
         if self._history_s is not None or not alike:
             return True
         cosine = cosine_similarity(alike[-1].features.embedding, features.embedding, dim=0)
-        return float(cosine) > self._spec.calibration.familiar - _OTHER_THING
+        gap_s = (window.t_last_us - alike[-1].window.t_last_us) / 1e6
+        slack = _OTHER_THING + _PER_SECOND * min(max(gap_s - _USUAL_GAP_S, 0), 1)
+        return float(cosine) > self._spec.calibration.familiar - slack

@@ -6,18 +6,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eventclip_ros.decision.scores import Ranking
+from eventclip_ros.decision.hysteresis import StableLabel
+from eventclip_ros.decision.scores import Ranking, Scores
+from eventclip_ros.decision.smoother import Smoother
 from eventclip_ros.pipeline.window import Window
+from eventclip_ros.spec.settings import LabelSettings
 from eventclip_ros.tracking.boxes import as_boxes, overlaps
 
 _CELLS = 8
 _SAME_ACTIVITY, _SAME_REGION = 0.7, 0.6
 # The share of a window's time that must be new, and the least time, before the model runs again:
 # where a label is within reach, where the answer is open, and where it is settled.
-_CLOSE, _OPEN, _SETTLED = (0.12, 0), (0.35, 0), (0.6, 1_000_000)
-_CONFIRMING, _SETTLING = 2, 3
-# Shares of the threshold: within reach, enough to keep a label, and far from one.
-_NEAR, _KEPT, _FAR = 0.85, 0.7, 0.6
+_CLOSE, _OPEN, _SETTLED = (0.12, 0), (0.25, 0), (0.6, 1_000_000)
+_SETTLING = 3
+_USUAL = LabelSettings()
+# Shares of the threshold: within reach of a label, and far from one.
+_NEAR, _FAR = 0.85, 0.6
 _STEADY = 0.1
 
 
@@ -32,9 +36,9 @@ class Pacer:
     def __init__(self, threshold: float) -> None:
         self._threshold = threshold
         self._last: _Run | None = None
-        self._confirmed = False
         self._bests: deque[tuple[str, float]] = deque(maxlen=_SETTLING)
         """Each with its confidence, as a share of the threshold."""
+        self._begin_scene()
 
     def clear(self) -> None:
         self._last = None
@@ -54,9 +58,9 @@ class Pacer:
         if not (self._last and self.is_same_scene(window)):
             return True
         labels, shares = zip(*self._bests, strict=True)
-        if shares[-1] >= 1 and not self._confirmed:
+        if shares[-1] >= 1 and self._stable.label != labels[-1]:
             return True
-        if shares[-1] >= _NEAR and not self._confirmed:
+        if shares[-1] >= _NEAR and self._stable.label != labels[-1]:
             share, least_us = _CLOSE
         else:
             sure = min(shares) >= 1 and len(set(labels)) == 1
@@ -72,12 +76,22 @@ class Pacer:
         """The model has run."""
         last = self._last.window if self._last else None
         if not last or (last.epoch, last.scene) != (window.epoch, window.scene):
-            self._bests.clear()
+            self._begin_scene()
         self._last, (label, confidence) = _Run(window, _activity(window)), ranking[0]
-        stays = self._confirmed and bool(self._bests) and self._bests[-1][0] == label
         self._bests.append((label, confidence / self._threshold))
-        leads = [own == label and share >= 1 for own, share in self._bests][-_CONFIRMING:]
-        self._confirmed = sum(leads) == _CONFIRMING or (stays and self._bests[-1][1] > _KEPT)
+
+    def hear_scores(self, scores: Scores) -> None:
+        """Also the repeated ones."""
+        smoothed, limits = self._smoother.update(scores), _USUAL.thresholds(self._threshold)
+        self._stable.update(smoothed, *limits, is_new=not scores.repeated)
+
+    def _begin_scene(self) -> None:
+        self._bests.clear()
+        # As a label publisher with default settings has them.
+        self._smoother, self._stable = (
+            Smoother(_USUAL.smoothing_s),
+            StableLabel(_USUAL.confirmations),
+        )
 
 
 def _activity(window: Window) -> NDArray[np.float64]:

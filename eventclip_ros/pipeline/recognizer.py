@@ -78,6 +78,7 @@ class Recognizer:
         self._looks = self._evidence.add(window, features)
         scores = self._scores(window.stamp_ns, self._looks, rgb)
         self._pacer.hear(window, scores.ranking)
+        self._pacer.hear_scores(scores)
         return scores
 
     def repeat(self, window: Window) -> Scores:
@@ -85,7 +86,10 @@ class Recognizer:
         if not self._pacer.is_same_scene(window):
             self._pacer.clear()
             self._ranking = tuple((label, 0.0) for label, _ in self._ranking)
-        return Scores(window.stamp_ns, self._frame_id, self._ranking, repeated=True)
+        self._pacer.hear_scores(
+            scores := Scores(window.stamp_ns, self._frame_id, self._ranking, True)
+        )
+        return scores
 
     def recognize_still(self, picture: Picture, status: WindowerStatus | None = None) -> Scores:
         """From RGB alone, while there are no windows. The stamp must be on their clock."""
