@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import torch
 from PIL import Image
-from vision_msgs.msg import Detection2DArray
 
 from eventclip_ros.bench.figure import Figure, median_ms, memory_mb
 from eventclip_ros.bench.scene import patchwork_views
@@ -77,18 +76,12 @@ def _live(setup: Setup, films: dict[str, list[Chunk]]) -> Iterator[Figure]:
     for label in [*films] * _ROUNDS:
         turns.append((label, 1000 * stream.now_us))
         packets += stream.play(films[label])
-    heard: list[tuple[int, Detection2DArray]] = []
     arguments = LaunchArguments(
         labels=",".join(_LABELS), device=setup.recognizer.device, detect=True
     )
     with private_testbed(arguments) as testbed:
         client = testbed.client
-        client.node.create_subscription(
-            Detection2DArray,
-            f"{testbed.namespace}/detections",
-            lambda message: heard.append((time.time_ns(), message)),
-            100,
-        )
+        heard = testbed.collect_detections()
         received, dropped = (testbed.collect("windower", k) for k in ("packets", "dropped_packets"))
         client.wait(lambda: False, 1.0)
         start_ns = time.time_ns()

@@ -35,6 +35,7 @@ class Labeler:
         self._still_since_s: float | None = None
         self.detects = self._names_actions = False
         self._action_until_s = 0.0
+        self._stable: StableLabel
         self._all_tracks: tuple[Track, ...] = ()
         self.tracks: list[Track] = []
         """Those that are given out, the most confident first."""

@@ -11,7 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from std_msgs.msg import String
-from vision_msgs.msg import Classification
+from vision_msgs.msg import Classification, Detection2DArray
 
 from eventclip_ros.nodes.client.client import Client, stay_on_this_machine
 from eventclip_ros.nodes.client.remote import Remote
@@ -42,6 +42,17 @@ class Testbed(NamedTuple):
 
         self.client.node.create_subscription(Classification, f"{self.namespace}/{topic}", hear, 100)
         return ages_ms
+
+    def collect_detections(self) -> list[tuple[int, Detection2DArray]]:
+        """A list that grows by each message of boxes, with the time of its arrival in ns."""
+        heard: list[tuple[int, Detection2DArray]] = []
+        self.client.node.create_subscription(
+            Detection2DArray,
+            f"{self.namespace}/detections",
+            lambda message: heard.append((time.time_ns(), message)),
+            100,
+        )
+        return heard
 
     def collect(self, node: str, key: str) -> list[str]:
         """A list that grows by one value of each of the node's diagnostics."""
