@@ -14,6 +14,8 @@ _ZOOM_BELOW = 0.5
 _LEAST_SIDE = 64  # Pixels. Fewer show nothing, and may be a bright part of something larger.
 _STRAY_SHARE = 0.01
 _EDGE_SHARE = 0.004
+# A hot pixel passes a few events before it is known. They must not widen a whole view.
+_OUTLIER_SHARE, _MOST_KEPT = 0.0005, 0.85
 _PROBES = 20_000
 _LEAST_LIKENESS = 0.45
 _LEAST_SLICE_EVENTS = 1000
@@ -51,15 +53,18 @@ def focus(events: Events) -> tuple[Events, Box]:
 
 
 def tightened(events: Events, box: Box) -> Box:
-    """A region that was zoomed to, less the empty margin that the coarse cells left."""
+    """A region less its empty margin, which coarse cells or a few stray events leave."""
     inside = events[:: len(events) // _PROBES + 1].cropped(box)
-    if box == events.box() or not len(inside):
+    if not len(inside):
         return box
-    spans = []
+    zoomed, spans = box != events.box(), []
+    share = _EDGE_SHARE if zoomed else _OUTLIER_SHARE
     for places, side in ((inside.x, box.width), (inside.y, box.height)):
         total = np.bincount(places).cumsum() / len(places)
-        low, high = map(int, np.searchsorted(total, [_EDGE_SHARE, 1 - _EDGE_SHARE]))
+        low, high = map(int, np.searchsorted(total, [share, 1 - share]))
         length = min(max(high - low + 5, _LEAST_SIDE), side)
+        if not zoomed and length > _MOST_KEPT * side:
+            length = side
         spans.append((min(max((low + high + 1 - length) // 2, 0), side - length), length))
     (left, width), (top, height) = spans
     return Box(box.x + left, box.y + top, width, height)
