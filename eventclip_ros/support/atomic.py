@@ -40,9 +40,11 @@ def draft_of(target: Path, check: Callable[[], None] = lambda: None) -> Iterator
             draft.replace(target)
             _sync(target.parent)
         except OSError as error:
-            if error.errno is None:
+            # A draft within this one has named a path that is about to vanish.
+            cause = error.__cause__ if error.errno is None else error
+            if not isinstance(cause, OSError) or cause.errno is None:
                 raise
-            raise OSError(f"{target} cannot be written: {error.strerror}") from error
+            raise OSError(f"{target} cannot be written: {cause.strerror}") from cause
         finally:
             clear()
 

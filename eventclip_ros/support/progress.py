@@ -22,7 +22,13 @@ def progress(
     """A function that takes how much is done. Into a file, it logs a line now and then."""
     console = Console(stderr=True)
     live, logged_s = shown and console.is_terminal, time.monotonic()
-    with Progress(console=console, transient=True, disable=not live, redirect_stdout=False) as bar:
+    with Progress(
+        console=console,
+        transient=True,
+        disable=not live,
+        redirect_stdout=False,
+        speed_estimate_period=3600,
+    ) as bar:
         task = bar.add_task(what, total=total)
 
         def report(done: float) -> None:
