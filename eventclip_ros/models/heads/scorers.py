@@ -124,6 +124,10 @@ class HeadScorer:
         chances = self._familiarity.chances(events.embedding)
         familiar = np.maximum((chances * shares).sum(-1), otherwise_familiar)
         if self.by_text.spec.by_look_only:  # The head would hand them what the text gave another.
+            # A faint likeness takes little from a label that the text is sure of.
+            sides = np.stack([familiar, 1 - familiar], -1)
+            sharp = sharpened(sides, self.by_text.spec.calibration.sharpness)[:, 0]
+            familiar = familiar - (familiar - sharp).clip(0) * by_text.sum(-1)
             trained = np.pad(
                 familiar[:, None] * shares, ((0, 0), (0, by_text.shape[1] - shares.shape[1]))
             )
