@@ -93,21 +93,24 @@ def _live(setup: Setup, films: dict[str, list[Chunk]]) -> Iterator[Figure]:
     if not (ages_ms := [(at - stamp_ns_of(own)) / 1e6 for at, own in playing if own.detections]):
         raise NodeError("the recognizer found no object")
 
-    def delay_s(label: str, from_ns: int) -> float:
-        """The whole turn, if it is never found."""
-        found = (
-            (at_ns - from_ns) / 1e9
-            for at_ns, message in playing
-            if at_ns > from_ns and label in {track.label for track in tracks_of(message)}
-        )
-        return min(next(found, _TURN_S), _TURN_S)
+    shown = [(at_ns - start_ns, {t.label for t in tracks_of(own)}) for at_ns, own in playing]
+    delays_s = []
+    for label, from_ns in turns:
+        before = [labels for at_ns, labels in shown if at_ns <= from_ns]
+        if before and label in before[-1]:  # Its track from an earlier turn still stands.
+            continue
+        found = (at_ns for at_ns, labels in shown if at_ns > from_ns and label in labels)
+        delays_s.append(min((next(found, np.inf) - from_ns) / 1e9, _TURN_S))
 
     rate = _ROUNDS * sum(len(c.events) for own in films.values() for c in own) / seconds / 1e6
     new_stamps = {stamp_ns_of(message) for _, message in playing}
     yield Figure(f"boxes, live, {_SENSOR} at {rate:.1f} Mev/s", len(new_stamps) / seconds, "/s")
     yield Figure("their age, 95th percentile", float(np.percentile(ages_ms, 95)), "ms")
-    delays_s = [delay_s(label, start_ns + at_ns) for label, at_ns in turns]
-    yield Figure("until a new object is reported, median", float(np.median(delays_s)), "s")
+    yield Figure(
+        f"until a new object is reported, median of {len(delays_s)}",
+        float(np.median(delays_s)),
+        "s",
+    )
     missed = len(packets) - int(received[-1]) + int(dropped[-1])
     yield Figure(f"lost or dropped, of {len(packets):,}", missed, "packets")
     yield Figure("recognizer memory", recognizer_mb, "MB")
