@@ -49,6 +49,8 @@ class LabelPublisherNode(PipelineNode):
         self._detections = self.create_publisher(Detection2DArray, "detections", 10)
         self._tracks, self._detections_s = Tracks(), 0.0
         self.listen("windower/tracks", "windower", Tracks, self._hear_tracks)
+        self._sighted = Tracks()
+        self.listen("recognizer/tracks", "recognizer", Tracks, self._keep_sighted)
         self.listen("windower/status", "windower", WindowerStatus, self._hear_windower)
         self.listen("recognizer/status", "recognizer", RecognizerStatus, self._hear_recognizer)
         self.create_subscription(LabelInfo, "label_info", self._hear_model, LATCHED)
@@ -131,9 +133,18 @@ class LabelPublisherNode(PipelineNode):
             self._frames = self.create_subscription(Image, "frame", self._keep_frame, 1)
         frame = picture_of(self._frame) if self._frame and decision.ranking else None
         if self._stage.detects and (view := self._stage.view):
-            frame = draw_tracks(self._frame and picture_of(self._frame), view, self._stage.tracks)
+            # Objects have moved on since the picture, so each box is drawn where it was then.
+            then = {
+                id_: (x + view.x, y + view.y, width, height)
+                for id_, _, _, (x, y, width, height) in self._sighted.tracks
+            }
+            tracks = [own._replace(box=then.get(own.id, own.box)) for own in self._stage.tracks]
+            frame = draw_tracks(self._frame and picture_of(self._frame), view, tracks)
         overlay = draw_overlay(frame, decision.state.value, *decision[1:], self._stage.threshold)
         self._overlay.publish(image_message(overlay, stamp_ns, self._newest.frame_id))
+
+    def _keep_sighted(self, tracks: Tracks) -> None:
+        self._sighted = tracks
 
     def _keep_frame(self, message: Image) -> None:
         self._frame = message
