@@ -10,6 +10,7 @@ from typer import Option
 from eventclip_ros.cli import options
 from eventclip_ros.cli.output import print_json, print_table
 from eventclip_ros.nodes.launch.plan import LaunchArguments
+from eventclip_ros.spec.sensor import Sensor
 
 EXAMPLE = "--overlays pictures"
 _log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def _boxes(
     from eventclip_ros.nodes.client.testbed import private_testbed
 
     _log.info("Starting them again with detect:=true, for a %s", " beside a ".join(TOGETHER))
-    chunks = film_together()
+    chunks = film_together(width=250, sensor=Sensor(640, 480))
     with private_testbed(replace(arguments, detect=True)) as testbed:
         tracks, overlay = show_together(testbed, chunks)
     if overlays and overlay:

@@ -54,11 +54,13 @@ def film(label: str, sensor: Sensor = SENSOR) -> list[Chunk]:
     return list(SimulatedCamera(sensor).watch(circle_over(picture(label), sensor, 1.0)))
 
 
-def film_together(labels: Sequence[str] = TOGETHER, width: int = 130) -> list[Chunk]:
+def film_together(
+    labels: Sequence[str] = TOGETHER, width: int = 130, sensor: Sensor = SENSOR
+) -> list[Chunk]:
     """Two seconds of several pictures, which can be played in a loop."""
     things = [picture(label, width) for label in labels]
-    backdrop = still(Picture.new("L", SENSOR, 190), 2.0)
-    return list(SimulatedCamera(SENSOR).watch(drifting(backdrop, things, 2.0)))
+    backdrop = still(Picture.new("L", sensor, 190), 2.0)
+    return list(SimulatedCamera(sensor).watch(drifting(backdrop, things, 2.0)))
 
 
 def show_together(
