@@ -35,7 +35,7 @@ def judge(events: Events, least: int, flicker_removed: int = 0) -> Scene:
     ):
         # Under such a lamp, a moving object's events follow the mains too, but its edges have a
         # sign. So has what leaks through the filter, however, where that is busy with a lamp.
-        leaking = flicker_removed > _LEAKING_SHARE * len(events)
+        leaking = flicker_removed > _LEAKING_SHARE * standing_out
         if leaking or polarity_structure(events) < _LEAST_STRUCTURE + _PER_COHERENCE * coherence:
             return "flicker"
     return "moving"
