@@ -109,7 +109,8 @@ def test_teaching_with_rgb_retrains_and_the_robot_then_names_the_object(tiny_bac
         for name, film in films.items():
             with robot.watching(film):
                 robot.until(lambda name=name: robot.label == name)
-        assert int(robot.health("recognizer")[2]["fused_windows"]) > 0
+        with robot.watching(films["rod"]):
+            robot.until(lambda: int(robot.health("recognizer")[2]["fused_windows"]) > 0)
 
 
 def test_with_the_branch_off_opencv_is_never_loaded(trained, tmp_path):

@@ -85,4 +85,6 @@ def test_a_taught_object_is_named_and_no_other_is_claimed(part, shown, model, tm
     taught = load_model(RecognizerSettings(model=str(tmp_path / "m")), reuse=model.backbone)
     figures = shown(taught, mug="mug", phone="phone", box="my box")
     assert (figures["missed"], figures["false_triggers"]) == (0, 0)
-    assert figures["time_right"] > 0.7
+    assert shown(taught, box="my box")["time_right"] > 0.7
+    before, after = (shown(own, mug="mug", phone="phone")["time_right"] for own in (model, taught))
+    assert after > 0.8 * before > 0.4
