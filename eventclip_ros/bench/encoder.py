@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import torch
@@ -15,6 +16,9 @@ from eventclip_ros.frames.render import renderer_for
 from eventclip_ros.frames.rgb.photo import usable_photos
 from eventclip_ros.models.backbone.download import backbone_folder
 from eventclip_ros.models.backbone.open_clip_model import map_open_clip
+from eventclip_ros.models.encoders.reconstruction import Reconstruction, shipped_weights
+from eventclip_ros.models.features import Features
+from eventclip_ros.models.runtime.cuda_graph import eagerly
 from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.models.store import load_model
 from eventclip_ros.spec.presets import PRESETS
@@ -34,8 +38,7 @@ def eager_tower(
 def measure(setup: Setup) -> Iterator[Figure]:
     settings, image = setup.recognizer, torch.randn(1, 3, 224, 224)
     runtime = Runtime.choose(settings.device, settings.precision)
-    eager = "fp16" if runtime.device.type == "cuda" else "fp32"
-    dtypes = {"default": Runtime(runtime.device, eager).dtype, "paper": torch.float32}
+    eager = Runtime(runtime.device, "fp16" if runtime.device.type == "cuda" else "fp32")
     default, fast = (load_model(settings.changed(model=name)) for name in ("default", "fast"))
     events = Events.join([chunk.events for chunk in patchwork(Sensor(640, 480), 0.2)])
     view = renderer_for(default.spec.framing).views(events, Sensor(640, 480))[0]
@@ -51,23 +54,30 @@ def measure(setup: Setup) -> Iterator[Figure]:
         rgb = default.rgb.features(usable_photos([picture], default.backbone.size))
         default.confidences(default.features([view]), rgb)
 
-    default_ms, whole_ms, fused_ms, fast_ms, default_fp32_ms, fast_fp32_ms, paper_ms = median_ms(
-        lambda: default.backbone.encode_frames(frame),
-        lambda: default.confidences(default.features([view])),
-        fused,
-        lambda: fast.backbone.encode_frames(frame),
-        *(
-            partial(eager_tower(name, runtime.device, dtypes.get(name, dtypes["default"])), image)
-            for name in ("default", "fast", "paper")
-        ),
-        rounds=9,
+    towers = {name: eager_tower(name, eager.device, eager.dtype) for name in ("default", "fast")}
+    towers["paper"] = eager_tower("paper", eager.device)
+    with mock.patch("eventclip_ros.models.encoders.reconstruction.on_device", eagerly):
+        reconstruction = Reconstruction(shipped_weights(), eager, default.spec.framing)
+
+    def eager_scores() -> None:
+        grey = torch.tensor(reconstruction.frame(view)) / 127.5 - 1
+        default.confidences(Features.of(towers["default"](grey.expand(1, 3, -1, -1)).float()))
+
+    default_ms, whole_ms, fused_ms, fast_ms, eager_ms, default_eager_ms, fast_eager_ms, paper_ms = (
+        median_ms(
+            lambda: default.backbone.encode_frames(frame),
+            lambda: default.confidences(default.features([view])),
+            fused,
+            lambda: fast.backbone.encode_frames(frame),
+            eager_scores,
+            *(partial(tower, image) for tower in towers.values()),
+            rounds=200 if runtime.device.type == "cuda" else 9,
+        )
     )
-    yield Figure(
-        "default model, 640x480 window to scores", whole_ms, "ms", default_ms, "its encoder alone"
-    )
+    same = f"the same weights in eager {eager.precision}"
+    yield Figure("default model, 640x480 window to scores", whole_ms, "ms", eager_ms, same)
     yield Figure("the same, fused with a 640x480 picture", fused_ms, "ms", whole_ms, "events alone")
-    same = f"the same weights in eager {eager}"
-    yield Figure(f"default encoder, {runtime}", default_ms, "ms", default_fp32_ms, same)
+    yield Figure(f"default encoder, {runtime}", default_ms, "ms", default_eager_ms, same)
     yield Figure(
         f"default encoder, {runtime}",
         default_ms,
@@ -75,4 +85,4 @@ def measure(setup: Setup) -> Iterator[Figure]:
         paper_ms,
         "the paper's ViT-L/14 in eager fp32",
     )
-    yield Figure(f"fast encoder, {runtime}", fast_ms, "ms", fast_fp32_ms, same)
+    yield Figure(f"fast encoder, {runtime}", fast_ms, "ms", fast_eager_ms, same)

@@ -114,7 +114,7 @@ class RecognizerSettings(NodeSettings, ModelChoice):
     )
     precision: Precision = Field(
         default="auto",
-        description="auto is fp16 on CUDA. On a CPU it is bf16, int8 or fp32, as the CPU allows.",
+        description="auto is fp16 on CUDA. On a CPU it is int8, bf16 or fp32, as the CPU allows.",
     )
     threads: int = Field(
         default=0, ge=0, le=256, description="CPU threads of the model. 0 leaves it to torch."

@@ -1,3 +1,5 @@
+import platform
+
 import numpy as np
 import open_clip
 import pytest
@@ -13,7 +15,6 @@ from eventclip_ros.models.runtime.int8 import Int8Linear
 from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.spec.presets import PRESETS
 from eventclip_ros.support.errors import ModelError
-from support.models import HAS_VNNI
 
 FRAME = np.asarray(Image.radial_gradient("L").resize((224, 224)))
 
@@ -42,12 +43,12 @@ def test_real_weights_give_open_clips_own_features(name, reference):
     assert np.allclose(exact.encode_texts(["a mug"]), text, atol=1e-4)
 
     fastest = Backbone(backbone_folder(name), Runtime.choose())
-    assert cosine(fastest.encode_frames(FRAME[None, None]).embedding.numpy(), image) > 0.98
+    assert cosine(fastest.encode_frames(FRAME[None, None]).embedding.numpy(), image) > 0.995
     eight_bits = Backbone(backbone_folder(name), Runtime.choose("cpu", "int8"))
-    assert cosine(eight_bits.encode_frames(FRAME[None, None]).embedding.numpy(), image) > 0.98
-    if HAS_VNNI:  # Without it, the products overflow, and the probes rightly keep fp32.
+    assert cosine(eight_bits.encode_frames(FRAME[None, None]).embedding.numpy(), image) > 0.995
+    if platform.machine() == "x86_64":
         layers = eight_bits.tower.vit.modules()
-        assert sum(isinstance(layer, Int8Linear) for layer in layers) >= 0.6 * 60
+        assert sum(isinstance(layer, Int8Linear) for layer in layers) >= 60
     assert cosine(fastest.encode_texts(["a mug"]), text) > 0.998
 
 

@@ -1,7 +1,5 @@
 """Builds of torch and GPUs that differ from this machine's, by what their sources say of them."""
 
-import contextlib
-import threading
 import types
 from pathlib import Path
 
@@ -11,7 +9,6 @@ import torch
 
 from eventclip_ros.models.backbone.backbone import Backbone
 from eventclip_ros.models.runtime import int8
-from eventclip_ros.models.runtime.cuda_graph import GraphedTower
 from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.support.errors import ModelError
 
@@ -29,30 +26,6 @@ def test_a_gpu_that_is_too_old_is_passed_over_by_auto_and_refused_by_name(monkey
     assert "no kernel image" in caplog.text
     with pytest.raises(ModelError, match="no kernel image"):
         Runtime.choose("cuda")
-
-
-def test_no_graph_is_replayed_while_another_is_captured(monkeypatch):
-    log, threads = [], []
-
-    @contextlib.contextmanager
-    def capture(*_, **__):
-        for thread in threads:
-            thread.start()
-            thread.join(0.2)
-        yield
-        log.append("captured")
-
-    graph = types.SimpleNamespace(replay=lambda: log.append("replayed"))
-    monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: graph)
-    monkeypatch.setattr(torch.cuda, "graph", capture)
-    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
-    monkeypatch.setattr(torch.cuda, "synchronize", lambda: None)
-    monkeypatch.setattr(torch.Tensor, "pin_memory", torch.Tensor.clone)
-    arguments = torch.nn.Identity(), torch.zeros(1), torch.device("cpu")
-    threads.append(threading.Thread(target=GraphedTower(*arguments), args=[torch.zeros(1)]))
-    GraphedTower(*arguments)
-    threads[0].join()
-    assert log == ["captured", "captured", "replayed"]
 
 
 @pytest.mark.parametrize("precision", ["bf16", "int8"])

@@ -53,12 +53,12 @@ def test_a_tower_that_is_no_plain_vit_runs_but_cannot_be_tuned(layered_backbone,
 
 def test_int8_is_left_out_where_the_processor_spoils_it(layered_backbone, monkeypatch):
     vit, forward = trainable_vit(Path(layered_backbone)), int8.Int8Linear.forward
-    assert int8.safe_balances(vit) or not HAS_VNNI
+    assert int8.keeps_features(vit, int8.probe_frames(64)) or not HAS_VNNI
     monkeypatch.setattr(
         int8.Int8Linear, "forward", lambda self, x: forward(self, x).clamp(-0.1, 0.1)
     )
     before = vit(torch.tensor(FRAMES))
-    assert int8.safe_balances(vit) == {}
+    assert not int8.keeps_features(vit, int8.probe_frames(64))
     assert vit(torch.tensor(FRAMES)).equal(before)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -19,8 +18,8 @@ from eventclip_ros.models.backbone.converted import (
 )
 from eventclip_ros.models.backbone.vit import Vit
 from eventclip_ros.models.features import Features
-from eventclip_ros.models.runtime.cuda_graph import GraphedTower
-from eventclip_ros.models.runtime.int8 import quantise, safe_balances
+from eventclip_ros.models.runtime.cuda_graph import on_device
+from eventclip_ros.models.runtime.int8 import keeps_features, probe_frames, quantise
 from eventclip_ros.models.runtime.packed import accelerate
 from eventclip_ros.models.runtime.runtime import Runtime, give_back_memory
 from eventclip_ros.spec.model import Tap
@@ -35,11 +34,11 @@ class Tower:
 
     def __init__(self, module: nn.Module, runtime: Runtime, size: int, logit_scale: float) -> None:
         self.runtime, self.size, self.logit_scale = runtime, size, logit_scale
-        self._module = module.to(runtime.device, runtime.dtype).eval().requires_grad_(False)
-        self._graphs: dict[int, GraphedTower] = {}
+        self._module = module.eval().requires_grad_(False)
         self.shape = module.shape if isinstance(module, Vit) else None
         if isinstance(module, Vit):
-            accelerate(module, runtime)
+            accelerate(module)
+        self._encode_one = on_device(self._module, runtime.device)
 
     @property
     def vit(self) -> Vit:
@@ -50,10 +49,8 @@ class Tower:
 
     @torch.inference_mode()
     def encode(self, frames: Tensor, tap: Tap | None = None) -> Features:
-        if self.runtime.device.type == "cuda" and self.shape and not tap and len(frames) == 1:
-            if (channels := frames.shape[1]) not in self._graphs:
-                self._graphs[channels] = GraphedTower(self._module, frames, self.runtime.device)
-            return Features.of(self._graphs[channels](frames))
+        if self.shape and not tap and len(frames) == 1:
+            return Features.of(self._encode_one(frames))
         frames = frames.to(self.runtime.device)
         if tap is None:
             return Features.of(self._module(frames))
@@ -96,7 +93,7 @@ def load_tower(
     cached = cache_folder() / "towers" / f"{identity}.safetensors"
     file = folder / PREPARED if (folder / PREPARED).exists() else cached
     if is_whole(file):
-        vit, logit_scale = read_vit(file, runtime.dtype)
+        vit, logit_scale = read_vit(file, runtime.tower_dtype)
         with suppress(OSError):
             os.utime(cached)  # The cache gives up first what was used longest ago.
     else:
@@ -104,8 +101,8 @@ def load_tower(
 
         own = ImageTower(folder)
         if (converted := own.as_vit()) is None:
-            return Tower(own, runtime, own.size, own.logit_scale)
-        vit, logit_scale = detached(converted, runtime.dtype), own.logit_scale
+            return Tower(own.to(runtime.device, runtime.dtype), runtime, own.size, own.logit_scale)
+        vit, logit_scale = detached(converted, runtime.tower_dtype), own.logit_scale
         del own, converted
         _keep(lambda: save_vit(vit, logit_scale, cached))
     return ready_tower(vit, runtime, identity, logit_scale, changes)
@@ -119,10 +116,12 @@ def ready_tower(
     changes: Mapping[str, Tensor] | None = None,
 ) -> Tower:
     """At the runtime's precision. `identity` names the weights before their `changes`."""
-    file = cache_folder() / "towers" / f"{identity}-int8.safetensors"
-    balances = _balances(vit, file) if runtime.precision == "int8" else {}
+    in_8_bits = runtime.precision == "int8" and _takes_8_bits(vit, identity)
     replace_weights(vit, changes or {})
-    quantise(vit, balances)
+    if in_8_bits:
+        quantise(vit, runtime.dtype)
+    else:
+        vit.to(runtime.device, runtime.dtype)
     tower = Tower(vit, runtime, vit.shape.size, logit_scale)
     give_back_memory()
     return tower
@@ -135,12 +134,14 @@ def replace_weights(vit: Vit, changes: Mapping[str, Tensor]) -> None:
     vit.load_state_dict(changes, strict=False)
 
 
-def _balances(vit: Vit, file: Path) -> dict[str, Tensor]:
-    if is_whole(file):
-        return safetensors.torch.load(file.read_bytes())
-    balances = safe_balances(vit)
-    _keep(lambda: save_tensors(balances, file))
-    return balances
+def _takes_8_bits(vit: Vit, identity: str) -> bool:
+    """The trial takes a second or two, so a file in the cache says that it has passed."""
+    passed = cache_folder() / "towers" / f"{identity}-int8.safetensors"
+    if is_whole(passed):
+        return True
+    if kept := keeps_features(vit, probe_frames(vit.shape.size)):
+        _keep(lambda: save_tensors({}, passed))
+    return kept
 
 
 def _keep(save: Callable[[], None]) -> None:

@@ -16,6 +16,7 @@ from eventclip_ros.models.backbone.tower import ready_tower
 from eventclip_ros.models.detection.owl_files import FILES, WEIGHTS, as_vit
 from eventclip_ros.models.feature_cache import cached_features
 from eventclip_ros.models.features import Features
+from eventclip_ros.models.runtime.cuda_graph import on_device
 from eventclip_ros.models.runtime.runtime import Runtime, give_back_memory
 from eventclip_ros.support.cache import code_hash
 from eventclip_ros.support.progress import tracked
@@ -50,12 +51,13 @@ class Owl:
         self.identity = hashlib.sha256(repr(facts).encode()).hexdigest()
         weights = safetensors.torch.load_file(folder / WEIGHTS)
         vit, self._whole_grid = as_vit(folder, weights, most_grid)
-        vit = detached(vit, runtime.dtype)
+        vit = detached(vit, runtime.tower_dtype)
         self._heads = {
             n: x.to(runtime.device, copy=True) for n, x in weights.items() if "owlvit" not in n
         }
         del weights
         self._vit = ready_tower(vit, runtime, self.identity).vit
+        self._encode = on_device(self._tokens_of, runtime.device)
         self.texts = read_texts(folder / TEXTS)
 
     @torch.inference_mode()
@@ -64,10 +66,7 @@ class Owl:
         vit, patch, device = self._vit, self._vit.shape.patch, self.runtime.device
         size = rows * patch, columns * patch
         frames = functional.interpolate(picture[None].float(), size, mode="bicubic", antialias=True)
-        x = vit.stem.part(frames.clamp(0, 255).to(device))
-        for layer in vit.layers:
-            x = layer(x)
-        x = vit.pool.norm(x[0]).float()
+        x = self._encode(frames.clamp(0, 255)).to(device)
         weight, bias = self._heads["layer_norm.weight"], self._heads["layer_norm.bias"]
         x = functional.layer_norm(x[1:] * x[:1], weight.shape, weight, bias, vit.shape.eps)
         hidden = functional.gelu(self._linear("box_head.dense0", x))
@@ -101,6 +100,12 @@ class Owl:
         for name in FILES:
             shutil.copyfile(self.folder / name, folder / name)
         save_texts(self.texts, folder / TEXTS)
+
+    def _tokens_of(self, frames: Tensor) -> Tensor:
+        x = self._vit.stem.part(frames)
+        for layer in self._vit.layers:
+            x = layer(x)
+        return self._vit.pool.norm(x[0]).float()
 
     def _linear(self, name: str, x: Tensor) -> Tensor:
         return functional.linear(x, self._heads[f"{name}.weight"], self._heads[f"{name}.bias"])

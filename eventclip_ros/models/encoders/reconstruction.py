@@ -12,7 +12,8 @@ from torch.nn import functional
 from eventclip_ros.frames.render import bins_renderer_for
 from eventclip_ros.frames.view import Planes, View
 from eventclip_ros.models.encoders.blur import gaussian_blur
-from eventclip_ros.models.encoders.unet import UNet
+from eventclip_ros.models.encoders.unet import STRIDE, UNet
+from eventclip_ros.models.runtime.cuda_graph import on_device
 from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.spec.framing import Framing
 
@@ -57,6 +58,7 @@ class Reconstruction:
         self._network = UNet().eval()
         self._network.load_state_dict(tensors)
         self._network.to(runtime.device, runtime.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._run = on_device(self._network, runtime.device)
 
     @torch.inference_mode()
     def frame(self, view: View) -> Planes:
@@ -77,12 +79,12 @@ class Reconstruction:
         The mean of up to four `tries`, mirrored and reversed, is steadier. A small picture has time
         for all.
         """
-        bins = torch.tensor(view.planes, device=self._device)
+        bins = torch.tensor(view.planes)
         if (tries := tries or (1 if bins[0].numel() > self._small else 4)) == 1:
-            return _stretched(self._network(bins[None])[0].cpu())
+            return _stretched(self._reconstruct(bins[None])[0])
         backwards = (256 - bins.flip(0).int()).byte()
         ways = ((bins, ()), (bins, (2,)), (backwards, (1,)), (backwards, (1, 2)))[:tries]
-        pictures = self._network(torch.stack([x.flip(axes) for x, axes in ways])).cpu()
+        pictures = self._reconstruct(torch.stack([x.flip(axes) for x, axes in ways]))
         upright = [picture.flip(axes) for picture, (_, axes) in zip(pictures, ways, strict=True)]
         return _stretched(torch.stack(upright).mean(0))
 
@@ -102,6 +104,12 @@ class Reconstruction:
         """References: single shapes that are nothing in particular."""
         pictures = sorted(safetensors.torch.load(self.shapes).items())
         return [self._plain(x / 255, far=bool(n % 2)) for n, (_, x) in enumerate(pictures)]
+
+    def _reconstruct(self, bins: torch.Tensor) -> torch.Tensor:
+        """Padded as the network would, so that a GPU meets few shapes."""
+        height, width = bins.shape[-2:]
+        padded = functional.pad(bins, (0, -width % STRIDE, 0, -height % STRIDE), value=128)
+        return self._run(padded)[..., :height, :width]
 
     def _plain(self, picture: torch.Tensor, *, far: bool) -> Planes:
         # The longer side, not the area, is to fill the share.

@@ -7,7 +7,7 @@ from torch.nn import functional
 from eventclip_ros.spec.framing import BINS
 
 _WIDTHS = (32, 64, 96, 96)
-_STRIDE = 2 ** len(_WIDTHS)
+STRIDE = 2 ** len(_WIDTHS)
 
 
 class _Residual(nn.Module):
@@ -62,9 +62,7 @@ class UNet(nn.Module):
         typical = (size.sum((1, 2, 3), keepdim=True) + 1) / (
             size.sign().sum((1, 2, 3), keepdim=True) + 1
         )
-        x = functional.pad(
-            (net / typical).clamp_(-4, 4), (0, -width % _STRIDE, 0, -height % _STRIDE)
-        )
+        x = functional.pad((net / typical).clamp_(-4, 4), (0, -width % STRIDE, 0, -height % STRIDE))
         x = x.to(self.stem.weight.dtype, memory_format=torch.channels_last)
         x = self.head(self.levels(self.mix(self.stem(x).relu_())))
         return 0.5 + 0.25 * functional.pixel_shuffle(x, 2)[..., :height, :width].float()

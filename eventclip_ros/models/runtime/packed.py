@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from eventclip_ros.models.backbone.vit import Mlp, Vit
-from eventclip_ros.models.runtime.runtime import Runtime, onednn_has_bf16
+from eventclip_ros.models.runtime.runtime import onednn_has_bf16
 
 _USUAL_TOKENS = 196
 
@@ -25,13 +25,13 @@ class _PackedLinear(nn.Module):
 
 
 @torch.no_grad()
-def accelerate(vit: Vit, runtime: Runtime) -> None:
+def accelerate(vit: Vit) -> None:
     """Change the tower in place. Its features stay the same, but for rounding."""
     colour = vit.stem.colour
     vit.stem.grey = grey = nn.Linear(colour.in_features // 3, colour.out_features, False, "meta")
     weight = colour.weight.float().unflatten(1, (3, -1)).sum(1)
     grey.weight = nn.Parameter(weight.to(colour.weight), requires_grad=False)
-    if str(runtime) != "cpu bf16" or not _can_pack():
+    if not (weight.is_cpu and colour.weight.dtype == torch.bfloat16 and _can_pack()):
         return
     for module in [m for m in vit.modules() if not isinstance(m, nn.Linear)]:
         if (

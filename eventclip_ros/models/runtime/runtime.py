@@ -1,6 +1,7 @@
 """Where, and in which precision, a backbone runs."""
 
 import ctypes
+import functools
 import gc
 import logging
 import sys
@@ -14,7 +15,6 @@ from eventclip_ros.support.errors import ModelError
 
 _DTYPES = {
     "fp32": torch.float32,
-    "int8": torch.float32,
     "bf16": torch.bfloat16,
     "fp16": torch.float16,
 }
@@ -35,7 +35,15 @@ class Runtime:
 
     @property
     def dtype(self) -> torch.dtype:
+        """Under int8, of all but the towers' linear layers."""
+        if self.precision == "int8":
+            return torch.bfloat16 if _has_bf16() else torch.float32
         return _DTYPES[self.precision]
+
+    @property
+    def tower_dtype(self) -> torch.dtype:
+        """What a tower is to be loaded in."""
+        return torch.float32 if self.precision == "int8" else self.dtype
 
     def autocast(self) -> torch.autocast:
         """Runs fp32 weights at this precision."""
@@ -74,11 +82,19 @@ def _why_unusable(gpu: torch.device) -> str:
 
 
 def _fastest_on_this_cpu() -> Precision:
-    """By what is in the hardware. torch also emulates bf16, more slowly than fp32."""
-    flags = set(Path("/proc/cpuinfo").read_text().split())
-    if flags & {"avx512_bf16", "amx_bf16", "bf16"} and onednn_has_bf16():
-        return "bf16"
-    return "int8" if flags & {"avx512_vnni", "avx_vnni", "avx2"} else "fp32"
+    if "avx2" in _cpu_flags() and not ("amx_bf16" in _cpu_flags() and _has_bf16()):
+        return "int8"
+    return "bf16" if _has_bf16() else "fp32"
+
+
+def _has_bf16() -> bool:
+    """In the hardware. torch also emulates it, more slowly than fp32."""
+    return bool(_cpu_flags() & {"avx512_bf16", "amx_bf16", "bf16"}) and onednn_has_bf16()
+
+
+@functools.cache
+def _cpu_flags() -> frozenset[str]:
+    return frozenset(Path("/proc/cpuinfo").read_text().split())
 
 
 def onednn_has_bf16() -> bool:

@@ -1,0 +1,71 @@
+"""What comes before and after an 8-bit product, each in one pass over a token."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eventclip_ros.events.jit import kernel
+
+Floats = NDArray[np.float32]
+GAIN = 16
+"""`to_levels` makes each row so much longer."""
+
+
+@kernel
+def to_levels(x: Floats, most: int, zero: int, levels: NDArray[np.uint8]) -> Floats:
+    """Fill `levels` with the rotated rows, from `zero - most` to `zero + most`. Gives their steps.
+
+    The rotation shares any value among 256 of them.
+    """
+    steps = np.empty(len(x), np.float32)
+    row, spare = np.empty(x.shape[1], np.float32), np.empty(x.shape[1], np.float32)
+    bits = row.view(np.int32)  # Sizes compare as their bits do, and integers compare on vectors.
+    for n in range(len(x)):
+        _hadamard(x[n], spare)
+        _hadamard(spare, row)
+        _hadamard(row, spare)
+        _hadamard(spare, row)
+        largest = np.int32(0)
+        for i in range(len(row)):
+            largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
+        steps[n] = max(np.int32(largest).view(np.float32), 1e-12) / most
+        out, scale, shift = levels[n], np.float32(1) / steps[n], np.float32(256.5 + zero)
+        for i in range(len(row)):
+            out[i] = np.int32(row[i] * scale + shift) & 0xFF
+    return steps
+
+
+@kernel
+def _hadamard(row: Floats, out: Floats) -> None:
+    """Sums and differences of the row's quarters, which make it twice as long."""
+    n = len(row) // 4
+    for i in range(4 * n, len(row)):
+        out[i] = 2 * row[i]
+    first, second, third, fourth = row[:n], row[n:], row[2 * n :], row[3 * n :]
+    for i in range(n):
+        a, b = first[i] + second[i], first[i] - second[i]
+        c, d = third[i] + fourth[i], third[i] - fourth[i]
+        out[4 * i], out[4 * i + 1], out[4 * i + 2], out[4 * i + 3] = a + c, b + d, a - c, b - d
+
+
+@kernel
+def from_sums(sums: Floats, steps: Floats, bias: Floats, gate: tuple[float, float]) -> None:
+    """In place. Unless `gate` is zero, y then becomes y · sigmoid(gate[0] · y + gate[1] · y³)."""
+    linear, cubic = np.float32(gate[0]), np.float32(gate[1])
+    for n in range(len(sums)):
+        row, step = sums[n], steps[n]
+        for i in range(len(row)):
+            row[i] = row[i] * step + bias[i]
+        if linear:
+            for i in range(len(row)):
+                y = row[i]
+                row[i] = y / (np.float32(1) + _exp(-y * (linear + cubic * y * y)))
+
+
+@kernel
+def _exp(x: np.float32) -> np.float32:
+    """As exp(x / 64) to the power of 64, which runs on vectors where the library's would not."""
+    x = min(max(x, np.float32(-30)), np.float32(30)) * np.float32(1 / 64)
+    y = np.float32(1) + x * (np.float32(1) + x * (np.float32(1 / 2) + x * np.float32(1 / 6)))
+    for _ in range(6):
+        y *= y
+    return y
