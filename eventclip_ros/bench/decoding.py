@@ -1,5 +1,6 @@
 """Decoding `evt3`, alone and with the noise filter and the windows."""
 
+import itertools
 import statistics
 from collections.abc import Iterator
 from functools import partial
@@ -11,6 +12,7 @@ from eventclip_ros.bench.figure import Figure, median_ms
 from eventclip_ros.bench.scene import patchwork
 from eventclip_ros.bench.setup import Setup
 from eventclip_ros.events.denoise import Denoiser
+from eventclip_ros.events.events import Chunk
 from eventclip_ros.events.packets.decoder import PacketDecoder
 from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.events.packets.packetizer import Packetizer
@@ -49,8 +51,14 @@ def _theirs(payloads: list[bytes], sensor: Sensor) -> int:
     return sum(len(decoder.feed(payload)) for payload in payloads)
 
 
+def _chunks(packets: list[Packet]) -> Iterator[Chunk]:
+    """As they are read from a bag."""
+    decoder = PacketDecoder()
+    return filter(None, itertools.starmap(decoder.decode, decoder.runs(packets)))
+
+
 def _decode(packets: list[Packet]) -> int:
-    return sum(len(chunk.events) for chunk in map(PacketDecoder().decode, packets) if chunk)
+    return sum(len(chunk.events) for chunk in _chunks(packets))
 
 
 def _window(packets: list[Packet]) -> None:
@@ -62,7 +70,7 @@ def _window(packets: list[Packet]) -> None:
         count=Framing().events_per_window(sensor),
         max_age_us=round(1e6 * settings.max_age_s),
     )
-    for chunk in filter(None, map(PacketDecoder().decode, packets)):
+    for chunk in _chunks(packets):
         list(cutter.push(chunk.with_events(denoiser.filter(chunk.events))))
 
 

@@ -58,7 +58,11 @@ class WindowerNode(PipelineNode):
         self.create_subscription(String, "state", self._hear_state, 10)
         self.listen("framing", "recognizer", Framing, self._follow, LATCHED)
         self._camera = Camera(
-            self, settings.events_topic, self._cut, max_backlog_s=settings.max_backlog_s
+            self,
+            settings.events_topic,
+            self._cut,
+            max_backlog_s=settings.max_backlog_s,
+            spare_s=self._stage.spare_s,
         )
         self._signs = Signs(self, self._camera)
         self.every(HEARTBEAT_S, self._repeat)

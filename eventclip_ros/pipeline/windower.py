@@ -69,7 +69,7 @@ class Windower:
         self.follower = Follower(Sensor(1, 1))
         self._settings, self._of_packets = settings, of_packets
         self._whole_sensor: Sensor | None = None
-        self._window_stamp_ns = 0
+        self._window_stamp_ns = self._end_us = 0
         self._sensor: Sensor | None = None
         self._slicer: Slicer
         self.framing = framing
@@ -126,6 +126,12 @@ class Windower:
             self.follower.step(end_us, events)
         deque(self._slicer.ticks.push(Chunk(events, Sensor(1, 1), 0, 0, 0)), 0)
         return self._cut(*self._slicer.ticks.rest())[1]
+
+    def spare_s(self) -> float:
+        """Most of the time until the next tick. Boxes leave none."""
+        if self._steps or not self._sensor or (tick_us := self._slicer.ticks.next_us) is None:
+            return 0.0
+        return 0.75 * (tick_us - self._end_us) / 1e6
 
     def status(self, scene: Scene, silent_s: float | None) -> WindowerStatus:
         return WindowerStatus(

@@ -1,4 +1,9 @@
+from contextlib import suppress
+from dataclasses import replace
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from eventclip_ros.events.clock import HostClock
 from eventclip_ros.events.events import Events
@@ -89,3 +94,34 @@ def test_stamps_stay_with_host_time_for_hours_of_drift_and_late_packets(drift):
         clock.observe(t_us, host_ns + step * 7 % 11 * 2_000_000)
         worst_ns = max(worst_ns, abs(clock.stamp_ns(t_us) - host_ns))
     assert worst_ns < 1_000_000
+
+
+FAULTS = {
+    "none": lambda own: [own],
+    "lost": lambda own: [],
+    "repeated": lambda own: [own, own],
+    "cut": lambda own: [replace(own, data=own.data[:-3])],
+    "empty": lambda own: [replace(own, data=b"")],
+    "junk": lambda own: [replace(own, encoding="junk")],
+    "other size": lambda own: [replace(own, sensor=Sensor(32, 32))],
+    "restart": lambda own: [replace(own, seq=0, stamp_ns=1)],
+}
+
+
+@given(st.lists(st.sampled_from(["none"] * 20 + list(FAULTS)), max_size=60))
+def test_runs_give_the_events_and_counts_of_their_single_packets(faults):
+    packets = [p for n, fault in enumerate(faults) for p in FAULTS[fault](packet(n, 4000 * n))]
+
+    def decoded(runs_of):
+        decoder, chunks = PacketDecoder(), []
+        for run in runs_of(decoder):
+            with suppress(PacketError):
+                chunks.extend(filter(None, [decoder.decode(*run)]))
+        return rows(Events.join([chunk.events for chunk in chunks])), decoder.counts
+
+    assert decoded(lambda d: d.runs(packets)) == decoded(lambda _: [[p] for p in packets])
+
+
+def test_a_run_spans_a_tenth_of_a_second_at_most():
+    runs = PacketDecoder().runs([packet(n, 4000 * n) for n in range(60)])
+    assert [len(run) for run in runs] == [1, 25, 25, 9]

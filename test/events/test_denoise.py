@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventclip_ros.events.denoise import Denoiser
@@ -63,3 +63,36 @@ def test_a_flickering_lamp_goes_and_the_object_beside_it_stays(hz):
     kept, counts = filtered(in_order(shape, lamp := flicker(hz, (0, 0, 16, 48))))
     assert counts.flicker_events > 0.9 * len(lamp)
     assert np.count_nonzero(kept.x > 20) > 0.9 * len(shape)
+
+
+def plainly_filtered(events, support_us):
+    """The rules, one event at a time, for less time than a mask lasts."""
+    cells, hot, kept = {}, set(), []
+    for x, y, on, t in rows(events):
+        if (x, y) in hot:
+            continue
+        new = {"t": -(10**7), "rise": -(10**7), "pixel": None, "on": 0, "lead": 0, "periods": 0}
+        cell = cells.setdefault((x // 4, y // 4), new)
+        leader = cell["leader"] = cell["leader"] if cell["lead"] else (x, y)
+        cell["lead"] += 1 if leader == (x, y) else -1
+        if cell["lead"] == 16:
+            hot.add((x, y))
+            cell["lead"] = 0
+        period = t - cell["rise"]
+        cell["periods"] *= period < 44_000
+        if on and not cell["on"] and period > 4000:
+            cell["periods"] = np.clip(cell["periods"] + (1 if 7500 < period < 11_000 else -1), 0, 8)
+            cell["rise"] = t
+        supported = t - cell["t"] < support_us and (cell["pixel"] != (x, y) or cell["lead"] < 4)
+        if (supported or not support_us) and cell["periods"] < 4:
+            kept.append((x, y, on, t))
+        cell |= {"t": t, "pixel": (x, y), "on": on}
+    return kept
+
+
+@settings(max_examples=10)
+@given(st.integers(60, 140), st.sampled_from([0, 3000, 30_000]), st.integers(0, 9))
+def test_the_kernels_follow_the_plain_rules(hz, support_us, seed):
+    lamp, shape = flicker(hz, (20, 16, 8, 8)), shape_events(4000, seed=seed)
+    events = in_order(lamp, shape, hot_pixel(500, 22, 17), random_events(2000))
+    assert rows(filtered(events, support_us=support_us)[0]) == plainly_filtered(events, support_us)

@@ -1,7 +1,7 @@
 """From a camera's packets to chunks of events, through loss, repeats and restarts."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from eventclip_ros.events.events import GAP_US, Chunk
 from eventclip_ros.events.packets.codec import Codec
@@ -16,6 +16,7 @@ from eventclip_ros.support.errors import PacketError
 
 MAX_PACKET_MIB = 4
 MAX_ARRAY_MIB = 32  # An EventArray spends 16 bytes on an event.
+_RUN_BYTES, _RUN_NS = 1 << 17, 100_000_000
 
 CODECS: dict[str, Callable[[], Codec]] = {
     "evt3": Evt3,
@@ -53,8 +54,32 @@ class PacketDecoder:
         self._restarted = False
         self._gap = False
 
-    def decode(self, packet: Packet) -> Chunk | None:
-        """The packet's events, or None if it gives no time. Raises PacketError for a bad one."""
+    def runs(self, packets: Iterable[Packet]) -> Iterator[list[Packet]]:
+        """Groups to `decode` at once, since a small packet costs more than its events do.
+
+        Only `evt3` is joined, and only where nothing is lost, repeated or changed.
+        """
+        last, room, until_ns = self._seen, 0, 0
+        run: list[Packet] = []
+        try:
+            for packet in packets:
+                joins, size = last is not None and _continues(last, packet), len(packet.data)
+                if not (joins and size <= room and packet.stamp_ns < until_ns):
+                    yield from [run] if run else ()
+                    room = _RUN_BYTES if joins and packet.sensor.supported else 0
+                    run, until_ns = [], packet.stamp_ns + _RUN_NS
+                run.append(last := packet)
+                room -= size
+        except Exception:  # A file that is cut off keeps its last packets.
+            yield from [run] if run else ()
+            raise
+        yield from [run] if run else ()
+
+    def decode(self, packet: Packet, *rest: Packet) -> Chunk | None:
+        """The events of a packet or a run, or None if there is no time in it.
+
+        Raises PacketError for a bad packet.
+        """
         if packet.encoding == "trigger" or not self._follow(packet):
             return None
         self.check(packet)
@@ -65,6 +90,10 @@ class PacketDecoder:
         elif self._gap:
             self._codec.resume(max(packet.stamp_ns - last.stamp_ns, 0) // 1000)
         self._gap = False
+        if rest:
+            self._seen = self._decoded = rest[-1]
+            self.counts.packets += len(rest)
+            packet = replace(packet, data=b"".join([packet.data, *[each.data for each in rest]]))
 
         events, span_us, skipped = self._codec.decode(packet)
         self.counts.events += len(events)
@@ -114,6 +143,17 @@ class PacketDecoder:
         self.counts.refused_packets += 1
         self._gap = True
         raise PacketError(reason)
+
+
+def _continues(last: Packet, packet: Packet) -> bool:
+    return (
+        packet.seq == last.seq + 1
+        and packet.stamp_ns >= last.stamp_ns
+        and packet.encoding == last.encoding == "evt3"
+        and packet.sensor == last.sensor
+        and len(packet.data) > 0
+        and len(packet.data) % 2 == 0
+    )
 
 
 def compile_codecs() -> None:

@@ -25,7 +25,7 @@ class TickSlicer:
         self._max_age_us = max_age_us
         self._parts: deque[Events] = deque()
         self._held = 0
-        self._next_tick_us: int | None = None
+        self.next_us: int | None = None
         self._latest_us = int(np.iinfo(np.int64).min)
 
     def is_far_past(self, t_us: int) -> bool:
@@ -39,20 +39,20 @@ class TickSlicer:
             t_us = _never_falling(events.t_us, self._latest_us)
             events = Events(events.x, events.y, events.on, t_us)
             self._latest_us = int(t_us[-1])
-            if self._next_tick_us is None:
-                self._next_tick_us = int(t_us[0]) + self._tick_us
-        if self._next_tick_us is None:
+            if self.next_us is None:
+                self.next_us = int(t_us[0]) + self._tick_us
+        if self.next_us is None:
             return
         reached_us = max(self._latest_us, chunk.end_us - JITTER_US)
-        while (tick_us := self._next_tick_us) <= reached_us:
+        while (tick_us := self.next_us) <= reached_us:
             before = int(np.searchsorted(events.t_us, tick_us))
             self._keep(events[:before])
             events = events[before:]
             window = self._window(tick_us)
-            self._next_tick_us += self._tick_us
+            self.next_us += self._tick_us
             pause_us = (int(events.t_us[0]) if len(events) else reached_us) - tick_us
             if not len(window) and pause_us > _LONGEST_PAUSE_US:
-                self._next_tick_us += max(pause_us // self._tick_us - 1, 0) * self._tick_us
+                self.next_us += max(pause_us // self._tick_us - 1, 0) * self._tick_us
             yield tick_us, window
         self._keep(events)
 
@@ -62,7 +62,7 @@ class TickSlicer:
 
     def unfinished(self) -> Events:
         """The events since the last tick."""
-        return self._window(self._next_tick_us or 0)
+        return self._window(self.next_us or 0)
 
     def _keep(self, events: Events) -> None:
         if len(events):

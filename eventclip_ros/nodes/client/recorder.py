@@ -49,11 +49,12 @@ class Recorder(Camera):
         if rgb_topic:
             rgb.close()
 
-    def use(self, packet: Packet) -> None:
-        self.decoder.check(packet)
-        self._least_late_ns = min(self._least_late_ns, time.time_ns() - packet.stamp_ns)
-        at = self._file.tell()
-        self._packets.append((replace(packet, data=b""), at, self._file.write(packet.data)))
+    def use(self, run: list[Packet]) -> None:
+        for packet in run:
+            self.decoder.check(packet)
+            self._least_late_ns = min(self._least_late_ns, time.time_ns() - packet.stamp_ns)
+            at = self._file.tell()
+            self._packets.append((replace(packet, data=b""), at, self._file.write(packet.data)))
 
     def chunks(self) -> Iterator[Chunk]:
         decoder = PacketDecoder()

@@ -1,8 +1,10 @@
 """The subscription to an event camera."""
 
 import importlib
+import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from event_camera_msgs.msg import EventPacket
@@ -18,13 +20,16 @@ from eventclip_ros.support.errors import EventClipError
 
 # The longest that one callback drains the queue before the node's timers get their turn.
 _TURN_S = 0.02
+# Waking for a small packet costs more than decoding it, so packets wait where they can.
+_REST_S, _LEAST_REST_S, _LIGHT_LOAD = 0.05, 0.004, 0.2
 PATIENCE_S = 2.0
 
 
 class Camera:
     """Receives packets as bytes, of whichever type is published, and hands over their events.
 
-    `on_chunk` gets None for a packet that gives no time, such as an empty one.
+    `on_chunk` gets None for a packet that gives no time, such as an empty one. `spare_s` tells how
+    long packets may wait without delaying anything.
     """
 
     def __init__(
@@ -34,9 +39,10 @@ class Camera:
         on_chunk: Callable[[Chunk | None], None],
         *,
         max_backlog_s: float,
+        spare_s: Callable[[], float] = lambda: 0.0,
     ) -> None:
         self._node = node
-        self._on_chunk = on_chunk
+        self._on_chunk, self._spare_s, self._done_s = on_chunk, spare_s, 0.0
         self._backlog, self._max_backlog_s = Backlog(), max_backlog_s
         self._type = EVENT_PACKET
         self._subscription = node.create_subscription(
@@ -105,30 +111,46 @@ class Camera:
         return None
 
     def _receive(self, message: bytes) -> None:
-        self._hear(message, late=False)
-        # Taking the backlog directly spares the executor's overhead, and gives each packet's age.
-        until_s = time.monotonic() + _TURN_S
-        while time.monotonic() < until_s:
+        started_s = time.monotonic()
+        for late, waiting in itertools.groupby(self._waiting(message), lambda each: each[1]):
+            packets = (packet for packet, _ in waiting)
+            for run in ([packet] for packet in packets) if late else self.decoder.runs(packets):
+                with self._skipping():
+                    if late:
+                        self.decoder.drop(*run)
+                    else:
+                        self.use(run)
+                        self._heard_s = time.monotonic()
+        now_s, rest_s = time.monotonic(), min(self._spare_s(), _REST_S, self._max_backlog_s / 4)
+        is_light = now_s - started_s < min(_LIGHT_LOAD * (now_s - self._done_s), _TURN_S)
+        self._done_s = now_s
+        if is_light and rest_s > _LEAST_REST_S:
+            time.sleep(rest_s)
+
+    def _waiting(self, message: bytes) -> Iterator[tuple[Packet, bool]]:
+        """Each with whether it is late. Taking them directly spares the executor's overhead."""
+        until_s, late = time.monotonic() + _TURN_S, False
+        while True:
+            with self._skipping():
+                yield parse_packet(message, self._type), late
+            if time.monotonic() > until_s:
+                return
             if not (taken := take(self._subscription)):
                 self._backlog.ran_empty()
-                break
-            waited_s = self._backlog.waited_s(taken[1]["source_timestamp"], time.time_ns())
-            self._hear(taken[0], late=waited_s > self._max_backlog_s)
+                return
+            message, sent_ns = taken[0], taken[1]["source_timestamp"]
+            late = self._backlog.waited_s(sent_ns, time.time_ns()) > self._max_backlog_s
 
-    def _hear(self, message: bytes, *, late: bool) -> None:
+    @contextmanager
+    def _skipping(self) -> Iterator[None]:
         try:
-            packet = parse_packet(message, self._type)
-            if late:
-                self.decoder.drop(packet)
-            else:
-                self.use(packet)
-                self._heard_s = time.monotonic()
+            yield
         except EventClipError as error:
             self._refusal = f": {error}"
             self._node.get_logger().warning(f"Skipping a packet: {error}", throttle_duration_sec=5)
 
-    def use(self, packet: Packet) -> None:
-        self._on_chunk(self.decoder.decode(packet))
+    def use(self, run: list[Packet]) -> None:
+        self._on_chunk(self.decoder.decode(*run))
 
 
 def node_name(endpoint: Any) -> str:

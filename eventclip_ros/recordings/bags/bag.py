@@ -79,9 +79,18 @@ class Bag:
 
     def chunks(self) -> Iterator[Chunk]:
         decoder, refusal = PacketDecoder(), None
-        for type_name, message in self._messages():
+
+        def readable() -> Iterator[Packet]:
+            nonlocal refusal
+            for type_name, message in self._messages():
+                try:
+                    yield self._packet(type_name, message)
+                except PacketError as error:
+                    refusal = error
+
+        for run in decoder.runs(readable()):
             try:
-                if chunk := decoder.decode(self._packet(type_name, message)):
+                if chunk := decoder.decode(*run):
                     yield chunk
             except PacketError as error:
                 refusal = error
