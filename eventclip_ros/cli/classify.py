@@ -47,9 +47,9 @@ def classify(
     first = None if several else files.open(found[0], fusion, rgb).between(start, end)
 
     from eventclip_ros.evaluation.timeline import replay_timeline
+    from eventclip_ros.models.runtime.threads import side_by_side
     from eventclip_ros.models.store import load_model
     from eventclip_ros.pipeline.classify import classify_recording
-    from eventclip_ros.support.progress import tracked
 
     model = load_model(
         settings.recognizer, fuses=True if rgb and fusion.with_rgb is None else fusion.with_rgb
@@ -72,13 +72,18 @@ def classify(
     if not several:
         (print_json if json else _print_one)(answer(found[0]))
         return
-    results = []
-    for path in found if timeline else tracked("Classifying", found):
+
+    def row(path: Path) -> dict[str, Any]:
         try:
-            results.append({"recording": str(path), **answer(path)})
+            return {"recording": str(path), **answer(path)}
         except RecordingError as error:
             _log.warning("%s", error)
-            results.append({"recording": str(path), "error": str(error)})
+            return {"recording": str(path), "error": str(error)}
+
+    runtime_used = model.backbone.runtime
+    results = (
+        [*map(row, found)] if timeline else side_by_side("Classifying", row, found, runtime_used)
+    )
     print_json({"results": results}) if json else _print_several(results)
     if any("error" in result for result in results):
         raise Exit(REFUSED)

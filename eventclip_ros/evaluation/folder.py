@@ -8,13 +8,13 @@ from eventclip_ros.datasets.samples import Dataset, Sample
 from eventclip_ros.evaluation.results import Outcome, Results, spelled_as
 from eventclip_ros.evaluation.vocabulary import count_trained_on
 from eventclip_ros.models.model import Model
+from eventclip_ros.models.runtime.threads import side_by_side
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.sample import cut_sample
 from eventclip_ros.recordings.recording import ReadOptions
 from eventclip_ros.spec.robot import RobotSettings
 from eventclip_ros.support.distributed import World
 from eventclip_ros.support.errors import RecordingError
-from eventclip_ros.support.progress import tracked
 
 _log = logging.getLogger(__name__)
 
@@ -41,8 +41,8 @@ def evaluate_folder(
             "no_rgb": model.spec.fuses and next(recording.pictures(), None) is None,
         }
 
-    mine = tracked("Evaluating", world.share(dataset.samples), shown=world.is_main)
-    answers = world.gather([judge(sample) for sample in mine])
+    mine, runtime = world.share(dataset.samples), model.backbone.runtime
+    answers = world.gather(side_by_side("Evaluating", judge, mine, runtime, shown=world.is_main))
 
     results = Results(
         model.spec.labels,

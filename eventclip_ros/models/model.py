@@ -1,5 +1,6 @@
 """A model ready to run: an encoder, and a scorer of its features."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,9 +15,12 @@ from eventclip_ros.models.encoders.rgb import RgbEncoder
 from eventclip_ros.models.features import Features
 from eventclip_ros.models.heads.head import Head
 from eventclip_ros.models.heads.scorers import HeadScorer, Scorer, TextScorer
+from eventclip_ros.models.runtime.threads import fewest_threads
 from eventclip_ros.spec.heads import HeadSpec
 from eventclip_ros.spec.methods import METHODS, imported
 from eventclip_ros.spec.model import ModelSpec
+
+_WINDOW_S = 0.1
 
 
 def scorer_class(head: HeadSpec) -> type[HeadScorer]:
@@ -66,6 +70,13 @@ class Model:
         if events is None and rgb is None:
             return np.zeros(len(self.spec.labels))
         return self.scorer.confidences(events and events[None], rgb and rgb[None])[0]
+
+    @functools.cached_property
+    def stream_threads(self) -> int:
+        """The fewest with which a result is there when the next window comes."""
+        if self.spec.framing.clip or self.backbone.runtime.device.type != "cpu":
+            return torch.get_num_threads()
+        return fewest_threads(lambda: self.warm_up(1, rgb=self.spec.fuses), _WINDOW_S)
 
     def warm_up(self, windows: int = 2, *, rgb: bool = False) -> None:
         """Pay for torch's lazy set-up before the first real window."""

@@ -38,6 +38,9 @@ def run_node(name: str) -> NoReturn:
         # A skipped window costs little, and a lost packet much. Idle threads must not spin, either.
         os.nice(5)
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+        # oneDNN and torch would keep the code for 1,024 shapes, and crops come in ever new ones.
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "192")
+        os.environ.setdefault("LRU_CACHE_CAPACITY", "192")
     status = 0
     try:
         node_class = getattr(importlib.import_module(f"eventclip_ros.nodes.{name}"), _CLASSES[name])

@@ -175,6 +175,10 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
 
     def _recognize(self, sight: tuple[Window | None, Picture | None]) -> None:
         started_s, stage, (window, picture) = time.monotonic(), self._stage, sight
+        if stage:
+            from eventclip_ros.models.runtime.threads import use_threads
+
+            use_threads(stage.threads)
         used_s, resting = time.process_time(), started_s < self._rest_until_s
         picture = self._rgb.decoded(picture) if self._rgb and picture and not resting else None
         if stage and window and resting and not stage.framing.finds_actions:

@@ -33,6 +33,8 @@ class Recognizer:
     """Scores each window together with those just before it. Each frame is encoded once."""
 
     tracks = None
+    threads = 1
+    """How many a node is to run it on."""
 
     def __init__(
         self, model: Model, *, history_s: float, economise: bool = False, cache: bool = False

@@ -5,11 +5,14 @@ from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+import torch
+
 from eventclip_ros.decision.scores import Scores
 from eventclip_ros.decision.watchdog import State
 from eventclip_ros.events.events import GAP_US, Chunk, Events
 from eventclip_ros.events.slicing.by_tick import JITTER_US
 from eventclip_ros.models.model import Model
+from eventclip_ros.models.runtime.threads import using_threads
 from eventclip_ros.pipeline.labeler import Decision, Labeler
 from eventclip_ros.pipeline.liveness import Liveness
 from eventclip_ros.pipeline.pairing import Pairer
@@ -191,8 +194,14 @@ class Replay:
             recognizer=recognizer,
         )
         self.sights = self._chain.sights
+        sparing = settings.recognizer.economise and not (settings.recognizer.threads or recognizer)
+        self._threads = model.stream_threads if sparing else torch.get_num_threads()
 
     def __iter__(self) -> Iterator[Step]:
+        with using_threads(self._threads):
+            yield from self._steps()
+
+    def _steps(self) -> Iterator[Step]:
         steps = (step for chunk in self._chunks for step in self._chain.push(chunk))
         for step in itertools.chain(steps, self._chain.close()):
             said = step.decision.state.value, step.decision.label

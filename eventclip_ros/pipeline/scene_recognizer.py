@@ -34,7 +34,7 @@ def scene_of_window(window: Window, detector: Detector) -> Scene:
 class SceneRecognizer:
     """Where pictures share the sensor's pixels, they take turns with the events."""
 
-    threshold = THRESHOLD
+    threshold, threads = THRESHOLD, 1
 
     def __init__(self, detector: Detector, *, cache: bool = False, live: bool = False) -> None:
         self.detector, self.model, self._cache = detector, detector.model, cache

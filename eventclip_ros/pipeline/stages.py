@@ -1,9 +1,9 @@
 """The second stage that a robot's settings ask for, loaded and warm."""
 
-from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from eventclip_ros.models.runtime.threads import fewest_threads
+import torch
+
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.recognizer import Recognizer
 from eventclip_ros.spec.settings import RecognizerSettings
@@ -13,24 +13,21 @@ if TYPE_CHECKING:
 
 Stage: TypeAlias = "Recognizer | SceneRecognizer"
 
-# A result should be there when the next window comes.
-_WINDOW_S = 0.1
-
 
 def load_stage(settings: RecognizerSettings, before: "Stage | None") -> Stage:
     """The towers of the stage `before` are used again, where they are the same."""
     model = load_model(settings, reuse=before.model.backbone if before else None)
-    warm_up = partial(model.warm_up, 1, rgb=bool(settings.rgb_topic))
-    if not settings.detect:
+    model.warm_up(1, rgb=bool(settings.rgb_topic))
+    stage: Stage
+    if settings.detect:
+        from eventclip_ros.models.detection.store import load_detector
+        from eventclip_ros.pipeline.scene_recognizer import SceneRecognizer
+
+        owl = before.detector.owl if isinstance(before, SceneRecognizer) else None
+        (detector := load_detector(model, owl)).warm_up()
+        stage = SceneRecognizer(detector, live=True)
+    else:
         stage = Recognizer(model, history_s=settings.history_s, economise=settings.economise)
-        threads = fewest_threads(warm_up, _WINDOW_S)
-        stage.threads = threads if stage.paces and not settings.threads else 0
-        return stage
-    warm_up()
-
-    from eventclip_ros.models.detection.store import load_detector
-    from eventclip_ros.pipeline.scene_recognizer import SceneRecognizer
-
-    owl = before.detector.owl if isinstance(before, SceneRecognizer) else None
-    (detector := load_detector(model, owl)).warm_up()
-    return SceneRecognizer(detector, live=True)
+    takes_all = settings.threads or settings.detect
+    stage.threads = torch.get_num_threads() if takes_all else model.stream_threads
+    return stage

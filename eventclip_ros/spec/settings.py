@@ -117,7 +117,10 @@ class RecognizerSettings(NodeSettings, ModelChoice):
         description="auto is fp16 on CUDA. On a CPU it is int8, bf16 or fp32, as the CPU allows.",
     )
     threads: int = Field(
-        default=0, ge=0, le=256, description="CPU threads of the model. 0 leaves it to torch."
+        default=0,
+        ge=0,
+        le=256,
+        description="CPU threads of the model. At 0, a stream takes the fewest that keep up.",
     )
     rgb_topic: str = Field(
         default="",

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from eventclip_ros.models.runtime.kernels import softmax_bf16
 from eventclip_ros.spec.base import Spec
 
 Activation = Literal["gelu", "tanh", "quick"]
@@ -42,7 +43,11 @@ def attend(queries: Tensor, keys_values: Tensor, heads: int, bias: Tensor | None
     )
     if bias is None and q.is_cpu and q.dtype == torch.bfloat16:
         # For so few tokens, two plain products take half the time of torch's fused kernel.
-        weights = (q * q.shape[-1] ** -0.5 @ k.transpose(2, 3)).softmax(-1)
+        weights, scale = q @ k.contiguous().transpose(2, 3), q.shape[-1] ** -0.5
+        if weights.requires_grad:
+            weights = (weights * scale).softmax(-1)
+        else:
+            softmax_bf16(weights.view(torch.uint16).flatten(0, 2).numpy(), scale)
         return (weights @ v).transpose(1, 2).flatten(2)
     mask = None if bias is None else bias.view(1, 1, 1, -1).to(q.dtype)
     return functional.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)

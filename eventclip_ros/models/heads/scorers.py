@@ -25,10 +25,10 @@ from eventclip_ros.models.heads.adapters import MlpAdapter, TransformerAdapter
 from eventclip_ros.models.heads.familiarity import FAMILIARITY_FILE, Familiarity, Space
 from eventclip_ros.models.heads.head import AdapterHead, Head, LinearHead
 from eventclip_ros.models.heads.zero_shot import FixedBackground, ZeroShot
+from eventclip_ros.models.runtime.threads import side_by_side
 from eventclip_ros.spec.heads import AdapterSpec
 from eventclip_ros.spec.model import ModelSpec
 from eventclip_ros.spec.presets import for_rgb
-from eventclip_ros.support.progress import tracked
 
 
 class Scorer(Protocol):
@@ -45,8 +45,10 @@ def embeddings_of(backbone: Backbone, frames: Sequence[Planes]) -> Tensor:
     """Of references, which are kept in the cache."""
 
     def encode(new: Sequence[Planes]) -> Iterator[Features]:
-        for start in tracked("Encoding the references", range(0, len(new), 8)):
-            yield backbone.encode_frames(np.stack(new[start : start + 8]))
+        batches = [np.stack(new[start : start + 4]) for start in range(0, len(new), 4)]
+        yield from side_by_side(
+            "Encoding the references", backbone.encode_frames, batches, backbone.runtime
+        )
 
     identity = f"references {backbone.identity}{backbone.tuning}"
     return Features.stack(cached_features(identity, frames, content_of, encode)).embedding

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from eventclip_ros.models.backbone.vit import Activation, Mlp
-from eventclip_ros.models.runtime.int8_kernels import GAIN, from_sums, to_levels
+from eventclip_ros.models.runtime.kernels import GAIN, from_sums, to_levels
 
 _LEAST_COSINE = 0.997
 # GELU's exact form differs from the one with tanh by far less than 8 bits resolve.

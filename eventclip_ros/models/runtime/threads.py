@@ -2,13 +2,15 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
+
+from eventclip_ros.models.runtime.runtime import Runtime
+from eventclip_ros.support.progress import tracked
 
 _Item = TypeVar("_Item")
 _Made = TypeVar("_Made")
@@ -24,40 +26,41 @@ def use_threads(count: int) -> None:
 
 
 @contextmanager
-def _restoring_threads() -> Iterator[int]:
-    count = torch.get_num_threads()
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    use_threads(count)
     try:
-        yield count
+        yield
     finally:
-        torch.set_num_threads(count)
+        use_threads(before)
 
 
 def fewest_threads(work: Callable[[], None], within_s: float) -> int:
     """That do the work in time, or else all. It goes by CPU time, which other load leaves alone."""
-    with _restoring_threads() as available:
-        use_threads(1)
+    available = torch.get_num_threads()
+    with using_threads(1):
         work()
         started_s = time.thread_time()
         work()
         return min(math.ceil((time.thread_time() - started_s) / within_s) or 1, available)
 
 
-def side_by_side(make: Callable[[_Item], _Made], items: Sequence[_Item]) -> Iterator[_Made]:
-    """As `map`, with torch's threads divided among several items at a time."""
-    if (workers := min(torch.get_num_threads(), _MOST_WORKERS, len(items))) <= 1:
-        yield from map(make, items)
-        return
-    with _restoring_threads() as available:
-        pool = ThreadPoolExecutor(
-            workers, initializer=use_threads, initargs=(available // workers,)
-        )
-        coming: deque[Future[_Made]] = deque()
-        try:
-            for item in items:
-                coming.append(pool.submit(make, item))
-                if len(coming) > 4 * workers:
-                    yield coming.popleft().result()
-            while coming:
-                yield coming.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+def side_by_side(
+    what: str,
+    make: Callable[[_Item], _Made],
+    items: Sequence[_Item],
+    runtime: Runtime,
+    *,
+    shown: bool = True,
+) -> list[_Made]:
+    """On a CPU, torch's threads are divided among several items at a time. Shows the progress."""
+    available = torch.get_num_threads()
+    if (workers := min(available, _MOST_WORKERS, len(items))) < 2 or runtime.device.type != "cpu":
+        return [make(item) for item in tracked(what, items, shown=shown)]
+    pool = ThreadPoolExecutor(workers, initializer=use_threads, initargs=(available // workers,))
+    try:
+        coming = [pool.submit(make, item) for item in items]
+        return [each.result() for each in tracked(what, coming, shown=shown)]
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(available)

@@ -1,5 +1,7 @@
 """Augmentations: EventCLIP's flips, reversed time, shifts and RandAugment, and lost events."""
 
+import threading
+
 import numpy as np
 import torch
 from torchvision.transforms import v2
@@ -14,6 +16,7 @@ from eventclip_ros.training.data.degrade import thinned
 # The paper's 20 px on 240×180 and 10 px on 120×100.
 _MOST_SHIFT = 1 / 12
 _BACKGROUND = {"grey": 255, "red-blue": 255, "grey-on-black": 0}
+_GENERATOR = threading.Lock()  # torchvision draws from the one that all threads share.
 
 
 def flipped(cut: Cut, view: int) -> Cut:
@@ -48,6 +51,6 @@ def augmented_frames(cut: Cut, model: Model, view: int, seed: int) -> Planes:
             v2.RandAugment(num_ops=2, interpolation=smooth, fill=fill),
         ]
     )
-    with torch.random.fork_rng([]):
+    with _GENERATOR, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(int(random.integers(1 << 62)))
         return change(torch.from_numpy(frames)).numpy()

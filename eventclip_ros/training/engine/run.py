@@ -6,12 +6,14 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import torch
 
 from eventclip_ros.models.runtime.runtime import Runtime
+from eventclip_ros.models.runtime.threads import side_by_side
 from eventclip_ros.support.atomic import locked
 from eventclip_ros.support.cache import (
     cache_folder,
@@ -22,7 +24,6 @@ from eventclip_ros.support.cache import (
     warn_of_cache,
 )
 from eventclip_ros.support.distributed import World
-from eventclip_ros.support.progress import tracked
 
 _Item = TypeVar("_Item")
 _Made = TypeVar("_Made")
@@ -51,11 +52,11 @@ class Run:
         self, what: str, items: Sequence[_Item], make: Callable[[_Item], _Made]
     ) -> list[_Made]:
         """For a `make` that caches on disk: a machine's processes share the work."""
+        made = partial(side_by_side, what, make, runtime=self.runtime, shown=self.world.is_main)
         if self.world.size > 1:
-            for item in tracked(what, self.world.share(items), shown=self.world.is_main):
-                make(item)
+            made(self.world.share(items))
             self.world.wait()
-        return [make(item) for item in tracked(what, items, shown=self.world.is_main)]
+        return made(items)
 
 
 def digest(*facts: object) -> str:

@@ -1,4 +1,4 @@
-"""What comes before and after an 8-bit product, each in one pass over a token."""
+"""What a tower does between its products, each in one pass over a token where torch takes many."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +59,36 @@ def from_sums(sums: Floats, steps: Floats, bias: Floats, gate: tuple[float, floa
             for i in range(len(row)):
                 y = row[i]
                 row[i] = y / (np.float32(1) + _exp(-y * (linear + cubic * y * y)))
+
+
+@kernel
+def softmax_bf16(x: NDArray[np.uint16], scale: float) -> None:
+    """In place, of each row times `scale`. A bf16 is the upper half of an fp32."""
+    width = x.shape[1]
+    row = np.empty(width + -width % 16, np.float32)  # Whole vectors leave no slow remainder.
+    bits, factor = row.view(np.int32), np.float32(scale)
+    for n in range(len(x)):
+        given, row[width:] = x[n], -1e30
+        for i in range(width):
+            bits[i] = np.int32(given[i]) << 16
+        largest = np.int32(-(1 << 31))
+        for i in range(len(row)):
+            largest = max(largest, _in_order(bits[i]))
+        top, total = np.int32(_in_order(largest)).view(np.float32), 0
+        for i in range(len(row)):
+            row[i] = _exp((row[i] - top) * factor)
+            total += np.int32(row[i] * np.float32(1 << 24))  # A sum of floats would go one by one.
+        share = np.float32((1 << 24) / total)
+        for i in range(len(row)):
+            row[i] *= share
+        for i in range(width):
+            given[i] = bits[i] + 0x8000 >> 16
+
+
+@kernel
+def _in_order(bits: np.int32) -> np.int32:
+    """From the bits of a float to an integer that compares as it does, and back."""
+    return np.int32(bits ^ bits >> 31 & 0x7FFFFFFF)
 
 
 @kernel

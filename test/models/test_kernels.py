@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from eventclip_ros.models.runtime.int8 import Int8Linear
-from eventclip_ros.models.runtime.int8_kernels import GAIN, to_levels
+from eventclip_ros.models.runtime.kernels import GAIN, softmax_bf16, to_levels
 
 HADAMARD = np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]])
 ACTIVATIONS = {
@@ -46,3 +46,11 @@ def test_a_huge_input_and_a_huge_token_leave_the_others_their_precision(activati
     x[..., 5] = 0
     exact = ACTIVATIONS[activation](linear(x))
     assert ((rounded(x) - exact).norm(dim=-1) < 0.03 * exact.norm(dim=-1)).all()
+
+
+@given(st.integers(1, 300), st.sampled_from([0.1, 10, 1e4]), st.sampled_from([0, -1e4]))
+def test_the_softmax_is_torchs(width, spread, shift):
+    x = (shift + spread * torch.randn(3, width, generator=torch.manual_seed(width))).bfloat16()
+    exact = (x.float() / 8).softmax(-1)
+    softmax_bf16(x.view(torch.uint16).numpy(), 1 / 8)
+    assert torch.allclose(x.float(), exact, rtol=0.005, atol=1e-6)
