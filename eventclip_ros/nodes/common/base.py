@@ -61,6 +61,8 @@ def take(subscription: Any) -> tuple[Any, dict[str, int]] | None:
 class PipelineNode(Node):  # type: ignore[misc]
     """A node that reports its health once a second."""
 
+    _warns_until_s = 0.0
+
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self._periodic: list[_Periodic] = []
@@ -84,6 +86,14 @@ class PipelineNode(Node):  # type: ignore[misc]
             node.destroy_node()
         finally:
             rclpy.try_shutdown()
+
+    @property
+    def waitables(self) -> Iterator[Any]:
+        """rclpy has two for each topic, to warn of a peer that does not match.
+
+        Its executor spends most of each wake on them, so it sees them only after each report.
+        """
+        return super().waitables if time.monotonic() < self._warns_until_s else iter(())
 
     def finish(self) -> None:
         """Last words before the node ends."""
@@ -142,6 +152,7 @@ class PipelineNode(Node):  # type: ignore[misc]
                 periodic.callback()
 
     def _report(self) -> None:
+        self._warns_until_s = time.monotonic() + 0.1
         level, message, values = self.health()
         if self._strangers:
             level, message = ERROR, "; ".join(self._strangers.values())
