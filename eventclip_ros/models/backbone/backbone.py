@@ -28,7 +28,6 @@ from eventclip_ros.models.features import Features
 from eventclip_ros.models.runtime.runtime import Runtime, give_back_memory
 from eventclip_ros.spec.model import Tap
 from eventclip_ros.support.cache import code_hash
-from eventclip_ros.support.progress import progress
 
 _REMEMBERED_TEXTS = 10_000
 
@@ -108,12 +107,9 @@ class Backbone:
         """Texts to features [N, D] of unit length, each computed once and kept on disk."""
 
         def encode(new: Sequence[str]) -> Iterator[Features]:
-            from eventclip_ros.models.backbone.open_clip_model import encode_texts
+            from eventclip_ros.models.backbone.text_tower import encode_texts
 
-            with progress(f"Encoding {len(new):,} new prompts", len(new)) as report:
-                for done, batch in encode_texts(self.folder, self.runtime, new):
-                    yield Features.of(batch)
-                    report(done)
+            yield from map(Features.of, encode_texts(self.folder, self.runtime, new))
             give_back_memory()
 
         if new := [text for text in texts if text not in self._texts]:

@@ -1,11 +1,11 @@
-"""From an open_clip image tower to a `Vit`, where it is one."""
+"""From open_clip's towers to this package's, where they are plain Transformers."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from eventclip_ros.models.backbone.vit import Activation, Vit, VitShape
+from eventclip_ros.models.backbone.vit import LastToken, LayerShape, Vit, VitShape
 
 _TOLERANCE = 1e-3
 
@@ -34,6 +34,23 @@ def as_vit(tower: Any, size: int, mean: Tensor, std: Tensor) -> Vit | None:
         return None
 
 
+@torch.no_grad()
+def as_last_token(transformer: Any) -> LastToken | None:
+    """Of a text tower. None unless the result gives its own last token. It shares the weights."""
+    try:
+        blocks = transformer.resblocks
+        parts, block = _clip_layers(blocks), blocks[0]
+        shape = _layer_shape(parts, block.attn.num_heads, block.mlp.gelu, block.ln_1.eps)
+        with torch.device("meta"):
+            own = LastToken(LayerShape.parse(shape), len(blocks))
+        own.load_state_dict({name: x.detach() for name, x in parts.items()}, assign=True)
+        x = torch.randn(1, 4, shape["width"], generator=torch.Generator().manual_seed(0))
+        ours, theirs = own(x), transformer(x)[:, -1:]
+        return own.eval() if (ours - theirs).norm() < _TOLERANCE * theirs.norm() else None
+    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError):
+        return None
+
+
 def _from_clip(tower: Any, size: int) -> tuple[dict[str, Tensor], VitShape]:
     blocks = tower.transformer.resblocks
     parts = {
@@ -44,13 +61,19 @@ def _from_clip(tower: Any, size: int) -> tuple[dict[str, Tensor], VitShape]:
         **_named({"stem.norm": tower.ln_pre, "pool.norm": tower.ln_post}),
     }
     parts["stem.positions"][0] += tower.class_embedding
+    parts |= _clip_layers(blocks)
+    pooling = {"tok": "token", "avg": "mean"}[tower.pool_type]
+    facts = (blocks[0].attn.num_heads, blocks[0].mlp.gelu, pooling, tower.ln_post.eps)
+    return parts, _shape(parts, size, len(blocks), *facts)
+
+
+def _clip_layers(blocks: Any) -> dict[str, Tensor]:
+    parts = {}
     for index, block in enumerate(blocks):
         attention, mlp = block.attn, block.mlp
         modules = (block.ln_1, attention.out_proj, block.ln_2, mlp.c_fc, mlp.c_proj)
         parts |= _layer(index, attention.in_proj_weight, attention.in_proj_bias, modules)
-    pooling = {"tok": "token", "avg": "mean"}[tower.pool_type]
-    facts = (blocks[0].attn.num_heads, blocks[0].mlp.gelu, pooling, tower.ln_post.eps)
-    return parts, _shape(parts, size, len(blocks), *facts)
+    return parts
 
 
 def _from_timm(tower: Any, size: int) -> tuple[dict[str, Tensor], VitShape]:
@@ -91,20 +114,20 @@ def _layer(index: int, weight: Tensor, bias: Tensor, modules: tuple[Any, ...]) -
 def _shape(
     parts: dict[str, Tensor], size: int, layers: int, heads: int, act: Any, pooling: str, eps: float
 ) -> VitShape:
-    hidden, width = parts["layers.0.mlp.up.weight"].shape
-    name = repr(act).lower()
-    activation: Activation = "quick" if "quick" in name else "tanh" if "tanh" in name else "gelu"
     return VitShape.parse(
         {
             "size": size,
             "patch": parts["stem.colour.weight"].shape[-1],
-            "width": width,
-            "heads": heads,
-            "hidden": hidden,
             "layers": layers,
             "features": len(parts["pool.out.weight"]),
-            "activation": activation,
             "pooling": pooling,
-            "eps": eps,
+            **_layer_shape(parts, heads, act, eps),
         }
     )
+
+
+def _layer_shape(parts: dict[str, Tensor], heads: int, act: Any, eps: float) -> dict[str, Any]:
+    hidden, width = parts["layers.0.mlp.up.weight"].shape
+    name = repr(act).lower()
+    activation = "quick" if "quick" in name else "tanh" if "tanh" in name else "gelu"
+    return {"width": width, "heads": heads, "hidden": hidden, "activation": activation, "eps": eps}

@@ -2,8 +2,6 @@
 
 import functools
 import logging
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +14,8 @@ from torch import nn
 from eventclip_ros.models.backbone.conversion import as_vit
 from eventclip_ros.models.backbone.converted import PREPARED
 from eventclip_ros.models.backbone.download import weights_in
-from eventclip_ros.models.backbone.tokenizer import tokenize
 from eventclip_ros.models.backbone.vit import Vit
-from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.support.errors import ModelError
-
-_BATCH = 32
 
 
 def map_open_clip(folder: Path) -> Any:
@@ -105,38 +99,3 @@ class ImageTower(nn.Module):
 
     def as_vit(self) -> Vit | None:
         return as_vit(self.visual, self.size, self.mean, self.std)
-
-
-@torch.no_grad()
-def encode_texts(
-    folder: Path, runtime: Runtime, texts: Sequence[str]
-) -> Iterator[tuple[int, torch.Tensor]]:
-    """Batches of features of unit length, each with the number of texts done."""
-    with ThreadPoolExecutor(1) as meanwhile:
-        tokenizing = meanwhile.submit(tokenize, folder, texts)
-        clip = map_open_clip(folder)
-    tokens = tokenizing.result()
-    clip.visual = None
-    tokens = without_padding(clip, tokens)
-    clip.to(runtime.device)
-    for start in range(0, len(tokens), _BATCH):
-        batch = tokens[start : start + _BATCH]
-        with runtime.autocast():
-            features = clip.encode_text(batch.to(runtime.device))
-        yield start + len(batch), nn.functional.normalize(features.float(), dim=-1).cpu()
-
-
-def without_padding(clip: Any, tokens: torch.Tensor) -> torch.Tensor:
-    """Where the text tower reads causally, it is cut to the longest text, and so are the tokens."""
-    tower = getattr(clip, "text", clip)
-    pooling = getattr(tower, "pool_type", None) or getattr(tower, "text_pool_type", None)
-    if (
-        getattr(tower, "attn_mask", None) is None
-        or pooling != "argmax"
-        or getattr(tower, "cls_emb", None) is not None
-    ):
-        return tokens
-    length = int(tokens.argmax(1).max()) + 1
-    tower.positional_embedding.data = tower.positional_embedding.data[:length]
-    tower.attn_mask = tower.attn_mask[:length, :length]
-    return tokens[:, :length]

@@ -17,19 +17,24 @@ from eventclip_ros.spec.base import Spec
 Activation = Literal["gelu", "tanh", "quick"]
 
 
-class VitShape(Spec):
+class LayerShape(Spec):
+    """What all layers of a tower have in common."""
+
+    width: int
+    heads: int
+    hidden: int
+    activation: Activation
+    eps: float
+
+
+class VitShape(LayerShape):
     """An architecture. Attention pooling is SigLIP's, which has no class token."""
 
     size: int
     patch: int
-    width: int
-    heads: int
-    hidden: int
     layers: int
     features: int
-    activation: Activation
     pooling: Literal["token", "mean", "attention"]
-    eps: float
 
     @property
     def grid(self) -> int:
@@ -56,7 +61,7 @@ def attend(queries: Tensor, keys_values: Tensor, heads: int, bias: Tensor | None
 class Mlp(nn.Module):
     """The second half of a layer, with its residual."""
 
-    def __init__(self, shape: VitShape) -> None:
+    def __init__(self, shape: LayerShape) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(shape.width, shape.eps)
         self.up = nn.Linear(shape.width, shape.hidden)
@@ -75,7 +80,7 @@ class Mlp(nn.Module):
 class Layer(nn.Module):
     """Self-attention, then an MLP."""
 
-    def __init__(self, shape: VitShape) -> None:
+    def __init__(self, shape: LayerShape) -> None:
         super().__init__()
         self.heads = shape.heads
         self.norm = nn.LayerNorm(shape.width, shape.eps)
@@ -89,6 +94,25 @@ class Layer(nn.Module):
         y = self.norm(x)
         y = attend(self.query(y[:, :keep]), self.key_value(y), self.heads, bias)
         return self.mlp(x[:, :keep] + self.out(y))
+
+
+class LastToken(nn.Module):
+    """The layers of a text tower that reads both ways and pools its last token, as SigLIP's."""
+
+    def __init__(self, shape: LayerShape, layers: int) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(layers))
+
+    def forward(self, x: Tensor, attn_mask: None = None) -> Tensor:
+        """Tokens [B, N, W] to [B, 1, W]. open_clip passes its mask, which such a tower lacks."""
+        x = x.flip(1)
+        for layer in self.layers:
+            x = layer(x, 1 if layer is self.layers[-1] else None)
+        return x
+
+    def get_cast_dtype(self) -> torch.dtype:
+        """What open_clip is to pass."""
+        return torch.float32
 
 
 class Pool(nn.Module):

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
-from eventclip_ros.models.backbone.open_clip_model import map_open_clip, without_padding
+from eventclip_ros.models.backbone.open_clip_model import map_open_clip
+from eventclip_ros.models.backbone.text_tower import without_padding
 from eventclip_ros.models.backbone.tokenizer import tokenize
 from eventclip_ros.spec.labels import as_words
 
