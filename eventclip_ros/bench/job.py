@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from unittest import mock
 
@@ -19,6 +19,7 @@ from eventclip_ros.datasets.folders import find_dataset
 from eventclip_ros.datasets.samples import Sample
 from eventclip_ros.datasets.taught import write_example
 from eventclip_ros.events.events import Chunk, Events
+from eventclip_ros.models.runtime.threads import side_by_side
 from eventclip_ros.models.store import load_model
 from eventclip_ros.pipeline.classify import classify_recording
 from eventclip_ros.pipeline.sample import cut_sample
@@ -26,12 +27,13 @@ from eventclip_ros.spec.presets import PRESETS
 from eventclip_ros.spec.sensor import Sensor
 from eventclip_ros.support.subsampling import middles
 
-_RECORDINGS = 8
+_ONE_BY_ONE, _IN_A_FOLDER, _TURN = 8, 100, 50
+_BASELINE = "the paper's frames and ViT-L/14 in eager fp32"
 
 
 def _simulated(folder: Path) -> Iterator[Sample]:
     sensor = Sensor(240, 180)
-    for index in range(3):
+    for index in range(4):
         events = Events.join([chunk.events for chunk in patchwork(sensor, 0.3 + index / 10)])
         write_example(Chunk.of(events, sensor), file := folder / f"{index}.npz")
         yield Sample(file, "")
@@ -48,14 +50,30 @@ def measure(setup: Setup) -> Iterator[Figure]:
         frames = np.stack([paper_frame(events, cut.sensor) for events in cut.windows])
         tower(torch.tensor(frames).permute(0, 3, 1, 2) / 255)
 
-    jobs, times_s = (paper, lambda sample: classify_recording(sample.open(), model)), []
-    with tempfile.TemporaryDirectory() as cold, mock.patch.dict(os.environ, EVENTCLIP_CACHE=cold):
-        samples = middles(dataset.samples, _RECORDINGS + 1) if dataset else _simulated(Path(cold))
-        for sample in samples:
-            for job in jobs:
-                start_s = time.perf_counter()
-                job(sample)
-                times_s.append(time.perf_counter() - start_s)
-    paper_ms, own_ms = 1000 * np.reshape(times_s, (-1, 2))[1:].mean(0)  # The first warms up.
-    baseline = "the paper's frames and ViT-L/14 in eager fp32"
-    yield Figure("a whole recording, nothing cached", own_ms, "ms", paper_ms, baseline)
+    def own(sample: Sample) -> None:
+        classify_recording(sample.open(), model)
+
+    def mean_ms(batches: Iterable[Sequence[Sample]]) -> tuple[float, float]:
+        """Ours and the paper's, which take turns."""
+        times_s, count = np.zeros(2), 0
+        with (
+            tempfile.TemporaryDirectory() as cold,
+            mock.patch.dict(os.environ, EVENTCLIP_CACHE=cold),
+        ):
+            for batch in batches:
+                for n, job in enumerate((own, paper)):
+                    start_s = time.perf_counter()
+                    side_by_side("Timing", job, batch, model.backbone.runtime, shown=False)
+                    times_s[n] += time.perf_counter() - start_s
+                count += len(batch)
+        own_ms, paper_ms = 1000 * times_s / count
+        return own_ms, paper_ms
+
+    with tempfile.TemporaryDirectory() as work:
+        samples = dataset.samples if dataset else list(_simulated(Path(work)))
+        mean_ms([samples[:1]])  # Warms up.
+        own_ms, paper_ms = mean_ms([sample] for sample in middles(samples, _ONE_BY_ONE))
+        yield Figure("a whole recording, nothing cached", own_ms, "ms", paper_ms, _BASELINE)
+        chosen = middles(samples, _IN_A_FOLDER)
+        own_ms, paper_ms = mean_ms(chosen[at : at + _TURN] for at in range(0, len(chosen), _TURN))
+        yield Figure(f"each of a folder of {len(chosen)}", own_ms, "ms", paper_ms, _BASELINE)

@@ -4,7 +4,7 @@ import copy
 import functools
 import hashlib
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -103,17 +103,23 @@ class Backbone:
         """Frames [B, 1 or 3, size, size] to features [B]."""
         return self.tower.encode(torch.tensor(frames), tap).cpu()
 
-    def encode_texts(self, texts: Sequence[str]) -> torch.Tensor:
-        """Texts to features [N, D] of unit length, each computed once and kept on disk."""
+    def encode_texts(self, texts: Sequence[str], roughly: Container[str] = ()) -> torch.Tensor:
+        """Texts to features [N, D] of unit length, each computed once and kept on disk.
+
+        Those of `roughly` may be nearly exact instead, and are kept apart from the exact ones.
+        """
+
+        def content(text: str) -> bytes:
+            return (b"\xff" if text in roughly else b"") + text.encode()
 
         def encode(new: Sequence[str]) -> Iterator[Features]:
             from eventclip_ros.models.backbone.text_tower import encode_texts
 
-            yield from map(Features.of, encode_texts(self.folder, self.runtime, new))
+            yield Features.of(encode_texts(self.folder, self.runtime, new, roughly))
             give_back_memory()
 
         if new := [text for text in texts if text not in self._texts]:
-            features = cached_features(f"text {self.identity}", new, str.encode, encode)
+            features = cached_features(f"text {self.identity}", new, content, encode)
             if len(self._texts) > _REMEMBERED_TEXTS:
                 self._texts = {text: self._texts[text] for text in texts if text in self._texts}
             self._texts |= zip(new, (own.embedding for own in features), strict=True)

@@ -20,6 +20,7 @@ from eventclip_ros.spec.background import NOTHING, THINGS
 from eventclip_ros.spec.model import ModelSpec
 
 _BACKGROUND = NOTHING + THINGS
+_MOST_EXACT_WORDINGS = 300
 # A label that the references show as well as this, against the background, names any blob.
 _REFERENCE_QUANTILE, _REFERENCE_MARGIN = 0.97, -2.8
 _NEAREST_REFERENCES, _USUAL_COSINE = 5, 0.85
@@ -37,8 +38,9 @@ class ZeroShot(Head):
         """The groups of embeddings in `references` tell which labels match every vague frame."""
         self._spec, prompts = spec, self._background_prompts(spec)
         wordings = [phrase for label in spec.labels for phrase in spec.wordings(label)]
-        # All at once, since the text tower takes seconds to load.
-        backbone.encode_texts(texts_of(wordings, spec.prompts) + texts_of(_BACKGROUND, prompts))
+        own, background = texts_of(wordings, spec.prompts), texts_of(_BACKGROUND, prompts)
+        roughly = set(own) - set(background) if len(wordings) > _MOST_EXACT_WORDINGS else ()
+        backbone.encode_texts(own + background, roughly)  # At once: the tower is slow to load.
         super().__init__(label_features(backbone, spec), backbone.logit_scale, spec)
         self.eval().requires_grad_(False)
         self._references = [normalize(group, dim=-1) for group in references]
