@@ -47,9 +47,9 @@
     changes_file: ""
     # auto, cpu, cuda or cuda:N.
     device: "auto"
-    # auto is fp16 on CUDA. On a CPU it is bf16, int8 or fp32, as the CPU allows.
+    # auto is fp16 on CUDA. On a CPU it is int8, bf16 or fp32, as the CPU allows.
     precision: "auto"
-    # CPU threads of the model. 0 leaves it to torch.
+    # CPU threads of the model. At 0, a stream takes the fewest that keep up.
     threads: 0
     # A conventional camera's Image or CompressedImage. Empty uses events alone.
     rgb_topic: ""

@@ -84,3 +84,16 @@ def test_a_missing_gpu_is_refused_with_the_interpreter_and_the_remedy():
 def test_an_unknown_backbone_is_refused_with_the_weights_that_exist():
     with pytest.raises(ModelError, match="openai"):
         backbone_folder("ViT-B-32/nobody")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not HAS_VNNI, reason="needs a processor with VNNI")
+def test_many_prompts_take_a_shortcut_that_keeps_their_features_and_spares_the_cache():
+    folder, runtime = backbone_folder(PRESETS["default"].backbone), Runtime.choose("cpu", "int8")
+    names = [name for name in open_clip.IMAGENET_CLASSNAMES if " " not in name][::3]
+    texts = [f"a sketch of a {name}" for name in names]
+    rough = Backbone(folder, runtime).encode_texts(texts, set(texts))
+    exact = Backbone(folder, runtime).encode_texts(texts)
+    cosines = (rough * exact).sum(1)
+    assert 0.99 < cosines.min() < 0.9995
+    assert cosines.mean() > 0.998

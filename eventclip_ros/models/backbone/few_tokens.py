@@ -11,7 +11,7 @@ from torch import Tensor
 
 from eventclip_ros.models.backbone.vit import LastToken, attend
 
-_TOKENS = 24
+_TOKENS = 22
 
 
 class _Guess(NamedTuple):
@@ -30,8 +30,9 @@ class FewTokens(LastToken):
         means, spreads, heeded = self._study(examples)
         self._kept = kept = _most_telling(spreads, heeded, differ.nonzero()[:, 0].tolist())
         among = spreads[:, kept][:, :, kept]
-        ridge = 1e-6 * spreads.diagonal(dim1=1, dim2=2).mean() + 1e-9
-        mixes = torch.linalg.solve(among + ridge * torch.eye(len(kept)), spreads[:, kept]).mT
+        ridge = 1e-4 * spreads.amax((1, 2), keepdim=True) + 1e-9
+        root = torch.linalg.cholesky(among + ridge * torch.eye(len(kept)))
+        mixes = torch.cholesky_solve(spreads[:, kept], root).mT
         self._guesses = [_Guess(m, mix.to(m)) for m, mix in zip(means, mixes, strict=True)]
 
     def forward(self, x: Tensor, attn_mask: None = None) -> Tensor:
