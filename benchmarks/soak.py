@@ -89,13 +89,16 @@ def soak(minutes: float, model: str, *, detect: bool) -> bool:
             passed &= name == "label_publisher" or not labelled[-1]
             play(minutes * 2)
         play(minutes * 3)
-        warm, pids = memory_mb(), [process.pid for process in nodes.processes.values()]
+        pids, uses = [process.pid for process in nodes.processes.values()], []
         labelled.clear()
         while time.monotonic() < end_s:
             play(0.97)
-        for name, final in memory_mb().items():
-            print(f"{name}: {warm[name]:.0f} MB when warm, {final:.0f} MB at the end")
-            passed &= final < 1.05 * warm[name]
+            uses.append(memory_mb())
+        for name in nodes.processes:
+            # Over a turn of both films, since the windower holds more events of one.
+            warm, final = (np.mean([use[name] for use in own]) for own in (uses[:20], uses[-20:]))
+            print(f"{name}: {warm:.0f} MB when warm, {final:.0f} MB at the end")
+            passed &= final < 1.05 * warm
         print(f"a label stood {np.mean(labelled):.0%} of the time; {nodes.respawns} respawns")
         same = pids == [process.pid for process in nodes.processes.values()]
         return passed and same and nodes.respawns == 3 and sum(labelled) > len(labelled) / 2

@@ -60,7 +60,7 @@ def _majority_votes() -> NDArray[np.uint16]:
     """Boyer and Moore's: from a cell's lead and leader, and a new pixel, to the next ones."""
     lead, leader, pixel = np.indices((16, 16, 16), np.uint16).reshape(3, -1)
     leader = np.where(lead, leader, pixel)
-    return np.where(leader == pixel, lead + 1, lead - 1) << 8 | leader << 4
+    return (np.where(leader == pixel, lead + 1, lead - 1) << 8 | leader << 4).astype(np.uint16)
 
 
 def _period_counts() -> NDArray[np.uint16]:
@@ -172,7 +172,7 @@ def _find_flicker(
         if _flickers(words[i], before[i], places[i], cells.words, cells.rises):
             which[found], found = i, found + 1
             if not before[i] & _FLICKERS:  # That cell's later words do not say so yet.
-                started = np.int64(i)
+                started = int(np.int64(i))
                 break
     for i in range(started + 1, len(words)):
         if words[i] and _flickers(words[i], before[i], places[i], cells.words, cells.rises):

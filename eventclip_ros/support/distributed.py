@@ -80,5 +80,7 @@ def join_world() -> Iterator[World]:
     distributed.init_process_group("gloo", timeout=timedelta(hours=24))
     try:
         yield World(distributed.get_rank(), distributed.get_world_size())
+        # Gloo's threads abort the process if they let go of a tensor while Python is ending.
+        distributed.barrier()
     finally:
         distributed.destroy_process_group()

@@ -15,6 +15,7 @@ from eventclip_ros.models.runtime.int8 import Int8Linear
 from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.spec.presets import PRESETS
 from eventclip_ros.support.errors import ModelError
+from support.models import HAS_VNNI
 
 FRAME = np.asarray(Image.radial_gradient("L").resize((224, 224)))
 

@@ -23,7 +23,7 @@ def seeing(robot, face):
     with robot.watching(list(open_recording(face).chunks())):
         robot.until(lambda: robot.label == "human face")
         yield robot
-    robot.until(lambda: robot.state == "stale")
+    robot.settle()
 
 
 def test_the_face_played_once_as_evt3_packets_is_recognised(robot, face):

@@ -68,7 +68,7 @@ def _from_clip(tower: Any, size: int) -> tuple[dict[str, Tensor], VitShape]:
 
 
 def _clip_layers(blocks: Any) -> dict[str, Tensor]:
-    parts = {}
+    parts: dict[str, Tensor] = {}
     for index, block in enumerate(blocks):
         attention, mlp = block.attn, block.mlp
         modules = (block.ln_1, attention.out_proj, block.ln_2, mlp.c_fc, mlp.c_proj)

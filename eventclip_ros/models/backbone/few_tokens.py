@@ -4,12 +4,12 @@ SigLIP's tower works in its padding, so it needs all 64 tokens of even a short t
 that differ in a word or two, most tokens change little, or change as others do.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
 
-from eventclip_ros.models.backbone.vit import LastToken, attend
+from eventclip_ros.models.backbone.vit import LastToken, Layer, attend
 
 _TOKENS = 22
 
@@ -26,7 +26,7 @@ class FewTokens(LastToken):
 
     def __init__(self, whole: LastToken, examples: Tensor, differ: Tensor) -> None:
         torch.nn.Module.__init__(self)
-        self.layers = whole.layers
+        self._layers = cast("list[Layer]", list(whole.layers))
         means, spreads, heeded = self._study(examples)
         self._kept = kept = _most_telling(spreads, heeded, differ.nonzero()[:, 0].tolist())
         among = spreads[:, kept][:, :, kept]
@@ -37,8 +37,8 @@ class FewTokens(LastToken):
 
     def forward(self, x: Tensor, attn_mask: None = None) -> Tensor:
         x = x[:, self._kept]
-        for layer, (means, mix) in zip(self.layers, self._guesses, strict=True):
-            y, keep = layer.norm(x), 1 if layer is self.layers[-1] else None
+        for layer, (means, mix) in zip(self._layers, self._guesses, strict=True):
+            y, keep = layer.norm(x), 1 if layer is self._layers[-1] else None
             changes = layer.key_value(y) - means[self._kept]
             keys_values = torch.baddbmm(means, mix.expand(len(x), -1, -1), changes)
             seen = attend(layer.query(y[:, :keep]), keys_values, layer.heads)
@@ -51,7 +51,7 @@ class FewTokens(LastToken):
         Last, how much attention leads from the last token to each [N].
         """
         means, spreads, attentions = [], [], []
-        for layer in self.layers:
+        for layer in self._layers:
             y = layer.norm(x)
             queries, keys_values = layer.query(y), layer.key_value(y)
             x = layer.mlp(x + layer.out(attend(queries, keys_values, layer.heads)))

@@ -79,7 +79,7 @@ def _alike(tokens: Tensor, may_group: list[bool]) -> tuple[list[Tensor], Tensor]
 
 def _to_8_bits(clip: Any, runtime: Runtime) -> bool:
     """Only a tower that needs all its padding, and so is slow."""
-    tower = getattr(clip, "text", None)
+    tower: Any = getattr(clip, "text", None)
     if (
         getattr(tower, "pool_type", "") != "last"
         or tower.attn_mask is not None

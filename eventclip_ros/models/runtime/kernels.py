@@ -27,7 +27,7 @@ def to_levels(x: Floats, most: int, zero: int, levels: NDArray[np.uint8]) -> Flo
         largest = np.int32(0)
         for i in range(len(row)):
             largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
-        steps[n] = max(np.int32(largest).view(np.float32), 1e-12) / most
+        steps[n] = max(float(np.int32(largest).view(np.float32)), 1e-12) / most
         out, scale, shift = levels[n], np.float32(1) / steps[n], np.float32(256.5 + zero)
         for i in range(len(row)):
             out[i] = np.int32(row[i] * scale + shift) & 0xFF
@@ -74,7 +74,7 @@ def softmax_bf16(x: NDArray[np.uint16], scale: float) -> None:
         largest = np.int32(-(1 << 31))
         for i in range(len(row)):
             largest = max(largest, _in_order(bits[i]))
-        top, total = np.int32(_in_order(largest)).view(np.float32), 0
+        top, total = np.int32(_in_order(largest)).view(np.float32), np.int64(0)
         for i in range(len(row)):
             row[i] = _exp((row[i] - top) * factor)
             total += np.int32(row[i] * np.float32(1 << 24))  # A sum of floats would go one by one.
