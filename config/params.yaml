@@ -49,7 +49,7 @@
     device: "auto"
     # auto is fp16 on CUDA. On a CPU it is int8, bf16 or fp32, as the CPU allows.
     precision: "auto"
-    # CPU threads of the model. At 0, a stream takes the fewest that keep up.
+    # CPU threads of the model. 0 is the fewest that keep up, live and in replay.
     threads: 0
     # A conventional camera's Image or CompressedImage. Empty uses events alone.
     rgb_topic: ""

@@ -120,7 +120,7 @@ class RecognizerSettings(NodeSettings, ModelChoice):
         default=0,
         ge=0,
         le=256,
-        description="CPU threads of the model. At 0, a stream takes the fewest that keep up.",
+        description="CPU threads of the model. 0 is the fewest that keep up, live and in replay.",
     )
     rgb_topic: str = Field(
         default="",
