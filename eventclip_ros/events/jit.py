@@ -31,11 +31,16 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
             warn_of_cache(f"{self.cache_path}: {error}")
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, **options: Any) -> _Function:
     """Compile on first use, keep the result on disk if possible, and run without the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     try:
         compiled._cache = _ForgivingCache(function)
     except RuntimeError:
         warn_of_cache("there is no folder for compiled kernels: set NUMBA_CACHE_DIR")
     return cast("_Function", compiled)
+
+
+def float_kernel(function: _Function) -> _Function:
+    """Products and sums may be fused, so the last bit of a result depends on the processor."""
+    return kernel(function, fastmath={"contract"})

@@ -34,13 +34,13 @@ def most_weight() -> int:
         torch.zeros(64, dtype=torch.int64),
     )
     sums = _product(levels, weight, torch.ones(64), zeros)
-    return 127 if bool((sums == 64 * 127 * 127).all()) else 63
+    return 127 if bool((sums == 64 * 255 * 127).all()) else 63
 
 
 def _product(levels: Tensor, weight: Tensor, scales: Tensor, zeros: Tensor) -> Tensor:
-    """Of levels from 0 to 255, with 128 for 0."""
+    """Of levels from 0 to 255. oneDNN is slower where it must take off a zero point itself."""
     return torch.ops.onednn.qlinear_pointwise(
-        levels, 1.0, 128, weight, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        levels, 1.0, 0, weight, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
     )
 
 
@@ -58,6 +58,7 @@ class Int8Linear(nn.Module):
         steps = to_levels(weight.numpy(), most_weight(), 0, levels.numpy().view("uint8"))
         self._weight = torch.ops.onednn.qlinear_prepack(levels, [196, linear.in_features])
         self._scales = torch.from_numpy(steps) / GAIN**2
+        self._offsets = (128 * levels.numpy().sum(1, "int32") * steps / GAIN**2).astype("float32")
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)
         self._bias, self._dtype = linear.bias.detach().float().numpy().copy(), dtype
         self.activation: Activation | None = None
@@ -67,7 +68,7 @@ class Int8Linear(nn.Module):
         levels = torch.empty(rows.shape, dtype=torch.uint8)
         steps = to_levels(rows.numpy(), 127, 128, levels.numpy())
         sums = _product(levels, self._weight, self._scales, self._zeros)
-        from_sums(sums.numpy(), steps, self._bias, _GATES[self.activation])
+        from_sums(sums.numpy(), self._offsets, steps, self._bias, _GATES[self.activation])
         return sums.unflatten(0, x.shape[:-1]).to(self._dtype)
 
 

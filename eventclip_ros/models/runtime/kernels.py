@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eventclip_ros.events.jit import kernel
+from eventclip_ros.events.jit import float_kernel
 
 Floats = NDArray[np.float32]
 GAIN = 16
 """`to_levels` makes each row so much longer."""
 
 
-@kernel
+@float_kernel
 def to_levels(x: Floats, most: int, zero: int, levels: NDArray[np.uint8]) -> Floats:
     """Fill `levels` with the rotated rows, from `zero - most` to `zero + most`. Gives their steps.
 
@@ -34,7 +34,7 @@ def to_levels(x: Floats, most: int, zero: int, levels: NDArray[np.uint8]) -> Flo
     return steps
 
 
-@kernel
+@float_kernel
 def _hadamard(row: Floats, out: Floats) -> None:
     """Sums and differences of the row's quarters, which make it twice as long."""
     n = len(row) // 4
@@ -47,21 +47,23 @@ def _hadamard(row: Floats, out: Floats) -> None:
         out[4 * i], out[4 * i + 1], out[4 * i + 2], out[4 * i + 3] = a + c, b + d, a - c, b - d
 
 
-@kernel
-def from_sums(sums: Floats, steps: Floats, bias: Floats, gate: tuple[float, float]) -> None:
+@float_kernel
+def from_sums(
+    sums: Floats, offsets: Floats, steps: Floats, bias: Floats, gate: tuple[float, float]
+) -> None:
     """In place. Unless `gate` is zero, y then becomes y · sigmoid(gate[0] · y + gate[1] · y³)."""
     linear, cubic = np.float32(gate[0]), np.float32(gate[1])
     for n in range(len(sums)):
         row, step = sums[n], steps[n]
         for i in range(len(row)):
-            row[i] = row[i] * step + bias[i]
+            row[i] = (row[i] - offsets[i]) * step + bias[i]
         if linear:
             for i in range(len(row)):
                 y = row[i]
                 row[i] = y / (np.float32(1) + _exp(-y * (linear + cubic * y * y)))
 
 
-@kernel
+@float_kernel
 def softmax_bf16(x: NDArray[np.uint16], scale: float) -> None:
     """In place, of each row times `scale`. A bf16 is the upper half of an fp32."""
     width = x.shape[1]
@@ -85,13 +87,13 @@ def softmax_bf16(x: NDArray[np.uint16], scale: float) -> None:
             given[i] = bits[i] + 0x8000 >> 16
 
 
-@kernel
+@float_kernel
 def _in_order(bits: np.int32) -> np.int32:
     """From the bits of a float to an integer that compares as it does, and back."""
     return np.int32(bits ^ bits >> 31 & 0x7FFFFFFF)
 
 
-@kernel
+@float_kernel
 def _exp(x: np.float32) -> np.float32:
     """As exp(x / 64) to the power of 64, which runs on vectors where the library's would not."""
     x = min(max(x, np.float32(-30)), np.float32(30)) * np.float32(1 / 64)
