@@ -125,3 +125,5 @@ def test_runs_give_the_events_and_counts_of_their_single_packets(faults):
 def test_a_run_spans_a_tenth_of_a_second_at_most():
     runs = PacketDecoder().runs([packet(n, 4000 * n) for n in range(60)])
     assert [len(run) for run in runs] == [1, 25, 25, 9]
+    unstamped = [replace(packet(n, 10**6 * n), stamp_ns=0) for n in range(5)]
+    assert len(list(PacketDecoder().runs(unstamped))) == 5

@@ -148,7 +148,7 @@ class PacketDecoder:
 def _continues(last: Packet, packet: Packet) -> bool:
     return (
         packet.seq == last.seq + 1
-        and packet.stamp_ns >= last.stamp_ns
+        and packet.stamp_ns > last.stamp_ns  # Without stamps, a run could span any time.
         and packet.encoding == last.encoding == "evt3"
         and packet.sensor == last.sensor
         and len(packet.data) > 0

@@ -93,12 +93,10 @@ def keeps_features(network: nn.Module, probes: Tensor) -> bool:
     except (RuntimeError, AttributeError):  # The kernels are private to torch.
         _log.warning("This build of torch has no int8 kernels that fit, so int8 is not used")
         return False
-    if not (
-        kept := functional.cosine_similarity(rounded, network(probes), dim=-1).mean()
-        > _LEAST_COSINE
-    ):
-        _log.warning("int8 would change this backbone's features here, so it is not used")
-    return bool(kept)
+    if functional.cosine_similarity(rounded, network(probes), dim=-1).mean() > _LEAST_COSINE:
+        return True
+    _log.warning("int8 would change this backbone's features here, so it is not used")
+    return False
 
 
 def probe_frames(size: int) -> Tensor:

@@ -39,7 +39,9 @@ class TunedLayers(nn.Module):
     def inputs(self, frames: Planes) -> Tensor:
         """What `forward` takes of frames [B, C, size, size]."""
         pixels = torch.tensor(frames)
-        return self._tower.tokens(pixels, self.frozen) if self.frozen else pixels
+        if not self.frozen:
+            return pixels
+        return self._tower.tokens(pixels, self.frozen).to(self._tower.runtime.dtype)
 
     def tokens(self, inputs: Tensor) -> Tensor:
         return self.vit.stem(inputs).float()
