@@ -60,7 +60,7 @@ def test_a_missing_extra_is_answered_with_its_install_line(tmp_path):
 def test_the_demo_recognises_what_it_shows():
     scenes = eventclip_json("demo")["scenes"]
     assert len(scenes) >= 5
-    assert sum(scene["shown"] != scene["recognized"] for scene in scenes) <= 1
+    assert sum(scene["shown"] != scene["recognized"] for scene in scenes) <= 1, scenes
 
 
 @pytest.mark.slow

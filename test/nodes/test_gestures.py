@@ -63,6 +63,7 @@ def test_a_taught_gesture_is_named_once_the_robot_has_switched(action_model, swe
         own for n in range(5) for own in shifted([*sweep("up", 900 + n), pause], 1_400_000 * n)
     ]
     with running(tmp_path, "--model", known) as robot, robot.watching(takes):
+        robot.until(lambda: robot.state == "unknown")  # The camera may take seconds to be heard.
         where = ("--namespace", robot.namespace, "--dataset", tmp_path / "set")
         summary = eventclip_json("teach", "lift", "--seconds", 7.5, *where)
         assert (summary["switched"], summary["examples"] >= 4) == (True, True)
