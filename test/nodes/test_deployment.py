@@ -15,7 +15,7 @@ from sensor_msgs.msg import CompressedImage
 
 from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.events.packets.packetizer import Packetizer
-from eventclip_ros.nodes.common.base import WARN
+from eventclip_ros.nodes.common.base import OK, WARN
 from eventclip_ros.nodes.common.messages import window_of
 from eventclip_ros.spec.sensor import Sensor
 from support.commands import eventclip
@@ -137,7 +137,9 @@ def test_the_doctor_finds_a_healthy_robot_and_names_a_wrong_topic(robot, trained
         )
         return result.returncode, {f["check"]: f for f in json.loads(result.stdout)["findings"]}
 
+    robot.settle()
     with robot.watching(RING):
+        robot.until(lambda: robot.label == "ring" and robot.health("windower")[0] == OK)
         status, found = findings()
         assert {
             "torch",
@@ -148,7 +150,7 @@ def test_the_doctor_finds_a_healthy_robot_and_names_a_wrong_topic(robot, trained
             "recognizer",
             "label_publisher",
         } <= found.keys()
-        assert status == 0, found
+        assert status == 0, [f["detail"] for f in found.values() if f["level"] == "error"]
         status, found = findings("--events-topic", "/absent", "--device", "cuda:99")
     assert status == 1
     assert robot.topic in found["camera"]["detail"]

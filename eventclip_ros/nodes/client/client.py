@@ -16,7 +16,11 @@ from vision_msgs.msg import LabelInfo
 from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.nodes.common.messages import LATCHED, PACKETS, header, octets
 
+DISCOVERY_S = 4.0
+# Each process announces itself every 3 s, and a busy machine may drop an announcement.
+_ANNOUNCEMENTS_S = 7.0
 _SIBLING_S = 8.0
+_UNNAMED = "_NODE_NAME_UNKNOWN_"
 
 
 def stay_on_this_machine() -> None:
@@ -38,6 +42,7 @@ class Client:
         self._executor.add_node(self.node)
         self._watch = watch
         self._cameras: dict[str, Any] = {}
+        self._knows_all_s = time.monotonic() + _ANNOUNCEMENTS_S
 
     def __enter__(self) -> "Client":
         return self
@@ -63,6 +68,10 @@ class Client:
             self._executor.spin_once(timeout_sec=min(left_s, 0.05))
         return True
 
+    def discover(self, found: Callable[[], object]) -> bool:
+        """Wait for something on the graph, until it is sure not to be there."""
+        return self.wait(found, max(self._knows_all_s - time.monotonic(), DISCOVERY_S))
+
     def camera(self, topic: str) -> Any:
         """The publisher of event packets on a topic."""
         if topic not in self._cameras:
@@ -73,15 +82,24 @@ class Client:
         """Wait for a subscriber and, if that is a windower, until its pipeline is ready."""
         if not self.wait(self.camera(topic).get_subscription_count, timeout_s):
             return False
-        self.wait(lambda: False, 0.3)  # Names are discovered after the match, and both ends match.
+        # Names are discovered after the match. A subscriber that is no ROS node never gets one.
+        self.discover(
+            lambda: (
+                (infos := self._listeners(topic))
+                and _UNNAMED not in {info.node_name for info in infos}
+            )
+        )
+        self.wait(lambda: False, 0.3)  # The other end matches, too.
         for namespace in self.windowers_on(topic):
             self._wait_for_pipeline(namespace)
         return True
 
     def windowers_on(self, topic: str) -> list[str]:
         """Their namespaces."""
-        listeners = self.node.get_subscriptions_info_by_topic(self.camera(topic).topic_name)
-        return [info.node_namespace for info in listeners if info.node_name == "windower"]
+        return [own.node_namespace for own in self._listeners(topic) if own.node_name == "windower"]
+
+    def _listeners(self, topic: str) -> list[Any]:
+        return list(self.node.get_subscriptions_info_by_topic(self.camera(topic).topic_name))
 
     def _wait_for_pipeline(self, namespace: str) -> None:
         """The nodes start in any order, and each two find each other in their own time."""

@@ -10,7 +10,7 @@ from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.nodes.client.client import Client
 from eventclip_ros.nodes.client.findings import Finding, model_finding
-from eventclip_ros.nodes.client.remote import DISCOVERY_S, Remote
+from eventclip_ros.nodes.client.remote import Remote
 from eventclip_ros.nodes.common.base import OK, WARN
 from eventclip_ros.nodes.inputs.camera import Camera
 from eventclip_ros.pipeline.windower import compile_kernels
@@ -31,8 +31,7 @@ def check_graph(namespace: str, events_topic: str, *, running_model: bool) -> It
             camera = list(
                 _check_camera(client, robot.resolve(events_topic or settings.events_topic))
             )
-            newest = {status.name: status for report in reports for status in report.status}
-            statuses = {node: newest.get(f"{robot.namespace}/{node}") for node in NODE_SETTINGS}
+            statuses = _statuses(client, reports, robot.namespace)
             if (windower := statuses["windower"]) and windower.level == OK and not events_topic:
                 # It knows the other signs of life of a camera that is silent in a still scene.
                 camera[0] = (
@@ -51,9 +50,21 @@ def _namespaces(client: Client) -> list[str]:
         nodes = client.node.get_node_names_and_namespaces()
         return {namespace for name, namespace in nodes if name in NODE_SETTINGS}
 
-    if client.wait(found, DISCOVERY_S):
+    if client.discover(found):
         client.wait(lambda: False, 1.0)  # There may be more.
     return sorted(found()) or [NAMESPACE]
+
+
+def _statuses(client: Client, reports: list[Any], namespace: str) -> dict[str, Any]:
+    """Each node's newest. One node may be discovered seconds after the others."""
+
+    def heard() -> dict[str, Any]:
+        newest = {status.name: status for report in reports for status in report.status}
+        return {node: newest.get(f"{namespace}/{node}") for node in NODE_SETTINGS}
+
+    if any(heard().values()):
+        client.discover(lambda: all(heard().values()))
+    return heard()
 
 
 def _check_nodes(statuses: dict[str, Any], namespace: str) -> Iterator[Finding]:
@@ -86,7 +97,7 @@ def _check_camera(client: Client, topic: str) -> Iterator[Finding]:
 
 def _watch(client: Client, camera: Camera, newest: deque[Chunk]) -> Iterator[Finding]:
     topic = camera.topic
-    silence = camera.await_packets(lambda: client.wait(lambda: newest, DISCOVERY_S))
+    silence = camera.await_packets(lambda: client.discover(lambda: newest))
     if not newest:
         yield Finding("camera", "error", silence or f"the packets on {topic} are empty")
         return

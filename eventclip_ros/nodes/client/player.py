@@ -13,7 +13,7 @@ from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.events.packets.packetizer import Packetizer
 from eventclip_ros.frames.rgb.photo import eight_bits
 from eventclip_ros.nodes.client.client import Client
-from eventclip_ros.nodes.client.remote import DISCOVERY_S, Remote
+from eventclip_ros.nodes.client.remote import Remote
 from eventclip_ros.nodes.common.messages import image_message
 from eventclip_ros.recordings.recording import Picture, Recording
 from eventclip_ros.support.errors import RecordingError
@@ -64,14 +64,14 @@ class Player:
         wanted = ""
         for namespace in self._client.windowers_on(self._topic):
             robot = Remote(self._client, namespace)
-            if robot.runs("recognizer", 0) and (own := robot.parameters("recognizer")["rgb_topic"]):
+            if robot.runs("recognizer") and (own := robot.parameters("recognizer")["rgb_topic"]):
                 wanted = robot.resolve(own, "recognizer")
         self._images = images = self._client.node.create_publisher(
             Image, topic or wanted or _RGB_TOPIC, 2
         )
         _log.info("Its pictures go to %s", images.topic_name)
         if wanted == images.topic_name:
-            self._client.wait(images.get_subscription_count, DISCOVERY_S)
+            self._client.discover(images.get_subscription_count)
 
     def _send(self, picture: Picture, stamp_ns: int) -> None:
         if self._images and self._images.get_subscription_count():

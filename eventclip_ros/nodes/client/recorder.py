@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from eventclip_ros.events.events import Chunk
 from eventclip_ros.events.packets.decoder import PacketDecoder
 from eventclip_ros.events.packets.packet import Packet
-from eventclip_ros.nodes.client.client import Client
-from eventclip_ros.nodes.client.remote import DISCOVERY_S
+from eventclip_ros.nodes.client.client import DISCOVERY_S, Client
 from eventclip_ros.nodes.inputs.camera import Camera
 from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.support.errors import NodeError, PacketError
@@ -42,7 +41,7 @@ class Recorder(Camera):
             if not client.wait(lambda: rgb.tend() is None, 2 * DISCOVERY_S):
                 raise NodeError(f"no RGB: {rgb.tend()}.\nGive --no-rgb to teach events alone.")
             self._packets.clear()
-        if silence := self.await_packets(lambda: client.wait(lambda: self._packets, DISCOVERY_S)):
+        if silence := self.await_packets(lambda: client.discover(lambda: self._packets)):
             raise NodeError(f"no events: {silence}")
         client.wait(lambda: False, seconds)
         self.close()

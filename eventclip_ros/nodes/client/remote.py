@@ -7,13 +7,12 @@ from rclpy.expand_topic_name import expand_topic_name
 from rclpy.parameter import Parameter, parameter_value_to_python
 from vision_msgs.msg import LabelInfo
 
-from eventclip_ros.nodes.client.client import Client
+from eventclip_ros.nodes.client.client import DISCOVERY_S, Client
 from eventclip_ros.nodes.common.messages import LATCHED
 from eventclip_ros.nodes.launch.plan import full_namespace
 from eventclip_ros.spec.settings import NODE_SETTINGS
 from eventclip_ros.support.errors import NodeError
 
-DISCOVERY_S = 4.0
 _CHANGE_S = 20.0
 _LOAD_S = 600.0
 
@@ -29,9 +28,9 @@ class Remote:
     def resolve(self, topic: str, node: str = "windower") -> str:
         return resolve(topic, node, self.namespace)
 
-    def runs(self, node: str, timeout_s: float = DISCOVERY_S) -> bool:
+    def runs(self, node: str) -> bool:
         names = self._client.node.get_node_names_and_namespaces
-        return self._client.wait(lambda: (node, self.namespace or "/") in names(), timeout_s)
+        return self._client.discover(lambda: (node, self.namespace or "/") in names())
 
     def parameters(self, node: str) -> dict[str, Any]:
         names = list(NODE_SETTINGS[node].model_fields)
