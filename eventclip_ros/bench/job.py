@@ -3,7 +3,8 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -53,21 +54,33 @@ def measure(setup: Setup) -> Iterator[Figure]:
     def own(sample: Sample) -> None:
         classify_recording(sample.open(), model)
 
+    def together(job: Callable[[Sample], None], batch: Sequence[Sample]) -> None:
+        side_by_side("Timing", job, batch, model.backbone.runtime, shown=False)
+
+    def paper_in_turn(batch: Sequence[Sample]) -> None:
+        for sample in batch:
+            paper(sample)
+
     def mean_ms(batches: Iterable[Sequence[Sample]]) -> tuple[float, float]:
-        """Ours and the paper's, which take turns."""
-        times_s, count = np.zeros(2), 0
+        """Ours and the paper's take turns. The paper's counts with its better use of the cores."""
+        jobs: list[Callable[[Sequence[Sample]], None]] = [
+            partial(together, own),
+            partial(together, paper),
+            paper_in_turn,
+        ]
+        times_s, count = np.zeros(len(jobs)), 0
         with (
             tempfile.TemporaryDirectory() as cold,
             mock.patch.dict(os.environ, EVENTCLIP_CACHE=cold),
         ):
             for batch in batches:
-                for n, job in enumerate((own, paper)):
+                for n, job in enumerate(jobs):
                     start_s = time.perf_counter()
-                    side_by_side("Timing", job, batch, model.backbone.runtime, shown=False)
+                    job(batch)
                     times_s[n] += time.perf_counter() - start_s
                 count += len(batch)
-        own_ms, paper_ms = 1000 * times_s / count
-        return own_ms, paper_ms
+        own_ms, *paper_ms = 1000 * times_s / count
+        return own_ms, min(paper_ms)
 
     with tempfile.TemporaryDirectory() as work:
         samples = dataset.samples if dataset else list(_simulated(Path(work)))
