@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from event_camera_msgs.msg import EventPacket
 from geometry_msgs.msg import Twist
 from lifecycle_msgs.msg import Transition
@@ -15,9 +16,12 @@ from sensor_msgs.msg import CompressedImage
 
 from eventclip_ros.events.packets.packet import Packet
 from eventclip_ros.events.packets.packetizer import Packetizer
+from eventclip_ros.nodes.client.client import Client
+from eventclip_ros.nodes.client.graph_checks import _statuses
 from eventclip_ros.nodes.common.base import OK, WARN
 from eventclip_ros.nodes.common.messages import window_of
 from eventclip_ros.spec.sensor import Sensor
+from eventclip_ros.spec.settings import NODE_SETTINGS
 from support.commands import eventclip
 from support.events import HD, SMALL, chunks_of, flicker, shape_events, words
 from support.robot import running
@@ -155,6 +159,14 @@ def test_the_doctor_finds_a_healthy_robot_and_names_a_wrong_topic(robot, trained
     assert status == 1
     assert robot.topic in found["camera"]["detail"]
     assert sys.executable in found["torch"]["detail"]
+
+
+def test_the_doctor_waits_for_a_node_that_is_heard_after_the_others():
+    with Client("doctor") as client:
+        names = [f"/late/{node}" for node in NODE_SETTINGS]
+        *reports, last = (DiagnosticArray(status=[DiagnosticStatus(name=name)]) for name in names)
+        client.node.create_timer(0.3, lambda: reports.append(last))
+        assert [own.name for own in _statuses(client, reports, "/late").values()] == names
 
 
 def test_the_example_drives_on_its_label_and_stops_when_the_heartbeat_ends(robot):
