@@ -99,7 +99,7 @@ class FixedBackground(ZeroShot):
     def match(self, features: Features, logits: Tensor) -> Match:
         best, which = logits.max(-1)
         others = self._background_logits(features).masked_fill(self._covered[which], -torch.inf)
-        cosines = direction_of(features.embedding) @ torch.cat(self._references).T
+        cosines = direction_of(features.embedding) @ self._all_references.T
         vagueness = cosines.topk(_NEAREST_REFERENCES).values.mean(-1) - _USUAL_COSINE
         return Match(best, others.logsumexp(-1), vagueness.relu(), features.embedding.shape[1])
 
@@ -111,7 +111,8 @@ class FixedBackground(ZeroShot):
         own = wordings.split([len(self._spec.wordings(label)) for label in self._spec.labels])
         self._covered = torch.stack([(x @ self._background.T).amax(0) > SAME_MEANING for x in own])
         self._background_bias = self._bias_of(self._background)
-        references = Features.of(torch.cat(self._references))[:, None]
+        self._all_references = torch.cat(self._references)
+        references = Features.of(self._all_references)[:, None]
         odds = self._background_logits(references).double().exp() @ (~self._covered).double().T
         margins = self(references) - odds.log().float()
         self.bias += (margins.quantile(_REFERENCE_QUANTILE, dim=0) - _REFERENCE_MARGIN).clamp(min=0)
