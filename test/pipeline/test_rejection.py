@@ -52,6 +52,11 @@ def test_the_real_face_is_recognised_among_five_labels_or_one(said, events, labe
     assert said(labels, events, ATIS) == ("human face", {"human face"})
 
 
+def test_a_part_of_a_thing_does_not_lose_to_the_backgrounds_name_for_the_whole(face):
+    model = load_model(RecognizerSettings(labels="face,car"))
+    assert dict(classify_recording(open_recording(face), model).ranking)["face"] > 0.7
+
+
 @pytest.mark.parametrize("labels", ["car,cat,chair,airplane", "cat", "mug"])
 def test_an_object_outside_the_vocabulary_is_unknown(said, events, labels):
     assert said(labels, events, ATIS) == (None, set())

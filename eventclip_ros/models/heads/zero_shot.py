@@ -24,6 +24,7 @@ _MOST_EXACT_WORDINGS = 300
 # A label that the references show as well as this, against the background, names any blob.
 _REFERENCE_QUANTILE, _REFERENCE_MARGIN = 0.97, -2.8
 _NEAREST_REFERENCES, _USUAL_COSINE = 5, 0.85
+_SAME_NAME, _OVERLAPS = 0.99, 0.92
 
 
 class ZeroShot(Head):
@@ -109,10 +110,22 @@ class FixedBackground(ZeroShot):
 
     def _prepare(self, wordings: Tensor) -> None:
         own = wordings.split([len(self._spec.wordings(label)) for label in self._spec.labels])
-        self._covered = torch.stack([(x @ self._background.T).amax(0) > SAME_MEANING for x in own])
+        self._covered = torch.stack([_covers(x @ self._background.T).any(0) for x in own])
         self._background_bias = self._bias_of(self._background)
         self._all_references = torch.cat(self._references)
         references = Features.of(self._all_references)[:, None]
         odds = self._background_logits(references).double().exp() @ (~self._covered).double().T
         margins = self(references) - odds.log().float()
         self.bias += (margins.quantile(_REFERENCE_QUANTILE, dim=0) - _REFERENCE_MARGIN).clamp(min=0)
+
+
+def _covers(cosines: Tensor) -> Tensor:
+    """Which background names [wordings, names] must not count against each wording.
+
+    `face` is as near to `person` as `cat` is to `dog`. But the background names `cat` too, which
+    tells that `dog` is something else. Any other wording may be a part, kind or group of them.
+    """
+    covered, things = cosines > SAME_MEANING, cosines[:, len(NOTHING) :]
+    unnamed = things.amax(1, keepdim=True) < _SAME_NAME
+    covered[:, len(NOTHING) :] |= unnamed & (things > _OVERLAPS)
+    return covered
