@@ -4,7 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/venv.sh"
 cd "$eventclip_root"
 
-recipe=$(cat <(pwd) setup.py tools/setup.sh tools/make_interfaces.py tools/requirements-*.txt | cksum)
+recipe=$(cat <(pwd) .python-version setup.py tools/setup.sh tools/make_interfaces.py tools/requirements-*.txt | cksum)
 [ "$(cat "$eventclip_venv/ready" 2>/dev/null)" != "$recipe" ] || exit 0
 
 step() { printf '\n==> %s\n' "$1"; }
@@ -14,15 +14,25 @@ exec >&2
 step "1/4 Python environment in $eventclip_venv"
 if [ -n "${ROS_DISTRO:-}" ]; then
   echo "Using the ROS 2 $ROS_DISTRO that is sourced."
-  [ -x "$eventclip_venv/bin/pip" ] || "${PYTHON:-python3}" -m venv --system-site-packages "$eventclip_venv"
-  ros=("numpy<2")  # ROS's compiled modules are built against NumPy 1.
+  # It needs its own interpreter, which pyenv would replace here by that of .python-version.
+  [ -x "$eventclip_venv/bin/pip" ] ||
+    (cd / && "${PYTHON:-python3}" -m venv --system-site-packages "$eventclip_venv")
+  ros=("numpy<2; python_version < '3.13'")  # ROS's modules for those are built against NumPy 1.
 else
-  [ -x "$eventclip_venv/bin/pip" ] || "${PYTHON:-python3}" -m venv "$eventclip_venv"
+  wanted="python$(<.python-version)"
+  base=${PYTHON:-$(command -v "$wanted" || echo python3)}
+  if [ ! -x "$eventclip_venv/bin/pip" ]; then
+    if ! "$base" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 15))'; then
+      echo "ROS's wheels are for Python 3.10 to 3.14. Install $wanted, or name another in PYTHON."
+      exit 1
+    fi
+    "$base" -m venv "$eventclip_venv"
+  fi
   ros=(-r "tools/requirements-${ROS_WHEELS:-jazzy}.txt")
 fi
 
 step "2/4 torch"
-"$python" -m pip show --quiet torch 2>/dev/null || "$python" -m pip install "torch<=2.14.1" "torchvision<=0.29.1"
+"$python" -m pip show --quiet torch 2>/dev/null || "$python" -m pip install "torch<=2.16.0" "torchvision<=0.29.2"
 # Holding torch at its version keeps pip from replacing it: a Jetson needs NVIDIA's build.
 "$python" -m pip list --format freeze | grep -E '^torch(vision)?==' >"$eventclip_venv/keep-torch.txt"
 
