@@ -98,7 +98,7 @@ def soak(minutes: float, model: str, *, detect: bool) -> bool:
             # Over a turn of both films, since the windower holds more events of one.
             warm, final = (np.mean([use[name] for use in own]) for own in (uses[:20], uses[-20:]))
             print(f"{name}: {warm:.0f} MB when warm, {final:.0f} MB at the end")
-            passed &= final < 1.05 * warm
+            passed &= bool(final < 1.05 * warm)
         print(f"a label stood {np.mean(labelled):.0%} of the time; {nodes.respawns} respawns")
         same = pids == [process.pid for process in nodes.processes.values()]
         return passed and same and nodes.respawns == 3 and sum(labelled) > len(labelled) / 2

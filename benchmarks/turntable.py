@@ -61,7 +61,7 @@ def show(name: str, files: Sequence[Path], rows: Sequence[Sequence[float]], head
     print(f"{name}: {heading}")
     for file, row in zip(files, rows, strict=True):
         line("/".join(file.parts[-3:]), row)
-    line("mean", np.mean(rows, 0))
+    line("mean", np.mean(rows, 0).tolist())
 
 
 def teach(base: Model, lessons: Sequence[Path], work: Path) -> Model:

@@ -105,7 +105,7 @@ def main() -> None:
     }
     subprocess.run(
         [sys.executable, "-m", "colcon", "build", "--merge-install", "--cmake-args",
-         "--no-warn-unused-cli", "-Wno-dev", "-DBUILD_TESTING=OFF",
+         "-Wno-unused-cli", "-Wno-author", "-DBUILD_TESTING=OFF",
          f"-DPython3_EXECUTABLE={sys.executable}"],
         cwd=workspace, env=environment, check=True,
     )  # fmt: skip

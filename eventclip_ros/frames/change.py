@@ -23,8 +23,8 @@ def last_change_us(events: Events) -> int | None:
     columns, rows = box.width // cell + 1, box.height // cell + 1
     ages = (end_us - 1 - events.t_us) // _SLICE_US
     places = ((events.y - box.y) // cell).astype(np.int64) * columns + (events.x - box.x) // cell
-    counts = np.bincount(ages * rows * columns + places, minlength=(ages[0] + 1) * rows * columns)
-    counts = counts.reshape(-1, rows * columns)
+    flat = np.bincount(ages * rows * columns + places, minlength=(ages[0] + 1) * rows * columns)
+    counts = flat.reshape(-1, rows * columns)
     (filled,) = np.nonzero(counts.sum(1) >= _LEAST_EVENTS)
     shapes = np.sqrt(counts[filled] / counts[filled].sum(1, keepdims=True))
     # The slice between the two that are compared may hold both scenes.

@@ -39,7 +39,7 @@ def in_view(boxes: Boxes, size: tuple[int, int]) -> NDArray[np.bool_]:
 
 def sums_within(grid: NDArray[np.generic], boxes: Boxes) -> NDArray[np.float64]:
     """For boxes that are counted in the grid's cells."""
-    table = np.pad(grid.cumsum(0, np.float64).cumsum(1), ((1, 0), (1, 0)))
+    table = np.pad(grid.astype(np.float64).cumsum(0).cumsum(1), ((1, 0), (1, 0)))
     x, y, width, height = clipped(boxes, grid.shape[::-1]).T
     left, top, right, bottom = np.round([x, y, x + width, y + height]).astype(int)
     return table[bottom, right] - table[top, right] - table[bottom, left] + table[top, left]

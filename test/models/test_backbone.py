@@ -15,6 +15,7 @@ from eventclip_ros.models.runtime.int8 import Int8Linear
 from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.spec.presets import PRESETS
 from eventclip_ros.support.errors import ModelError
+from eventclip_ros.support.hub import limit_hub_timeout
 from support.models import HAS_VNNI
 
 FRAME = np.asarray(Image.radial_gradient("L").resize((224, 224)))
@@ -34,6 +35,7 @@ def cosine(a, b):
 )
 @pytest.mark.slow
 def test_real_weights_give_open_clips_own_features(name, reference):
+    limit_hub_timeout()
     clip, _, preprocess = open_clip.create_model_and_transforms(*reference.split("/"))
     exact = Backbone(backbone_folder(name), Runtime.choose("cpu", "fp32"))
     tokens = open_clip.get_tokenizer(f"local-dir:{exact.folder}")(["a mug"])

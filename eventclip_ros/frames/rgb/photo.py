@@ -69,7 +69,7 @@ def _defects(frame: Planes) -> tuple[float, float]:
     coarse = grey.reshape(side // 8, 8, -1, 8).mean((1, 3))
     # The second difference in both directions has six times the deviation of white noise.
     noise = 1.48 * np.median(np.abs(np.diff(np.diff(grey, 2, 0), 2, 1)[::2, ::2])) / 6
-    slopes = np.stack(np.gradient(grey.reshape(side // 2, 2, -1, 2).mean((1, 3)))).reshape(2, -1)
+    slopes = np.array(np.gradient(grey.reshape(side // 2, 2, -1, 2).mean((1, 3)))).reshape(2, -1)
     # Along a smear, no edge is steeper than the whole range over its length.
     along = np.linalg.eigh(slopes @ slopes.T)[1][:, 0] @ slopes
     steepest = np.quantile(np.abs(along), 0.998) * side / 2

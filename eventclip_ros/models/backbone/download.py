@@ -12,6 +12,7 @@ from pathlib import Path
 from eventclip_ros.support.atomic import draft_of
 from eventclip_ros.support.cache import cache_folder, is_whole, stand_in, warn_of_cache
 from eventclip_ros.support.errors import ModelError
+from eventclip_ros.support.hub import limit_hub_timeout
 
 CONFIG = "open_clip_config.json"
 _WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
@@ -85,6 +86,7 @@ def _download(name: str, pretrained: str) -> tuple[str, dict[str, Path]]:
     import huggingface_hub
     import open_clip
 
+    limit_hub_timeout()
     model = open_clip.get_model_config(name)
     source = open_clip.get_pretrained_cfg(name, pretrained)
     # Weights that were trained with QuickGELU need it, whichever name they were asked for by.

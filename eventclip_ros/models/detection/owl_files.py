@@ -12,6 +12,7 @@ from torch import Tensor
 from eventclip_ros.models.backbone.vit import Vit, VitShape
 from eventclip_ros.support.cache import is_whole
 from eventclip_ros.support.errors import ModelError
+from eventclip_ros.support.hub import limit_hub_timeout
 
 REPOSITORY = "google/owlvit-base-patch32"
 WEIGHTS = "model.safetensors"
@@ -46,6 +47,7 @@ def downloaded() -> Path:
             file.resolve().unlink(missing_ok=True)
             file.unlink(missing_ok=True)
     _log.info("Fetching %s, once", REPOSITORY)
+    limit_hub_timeout()
     try:
         return snapshot(local=False)
     except Exception as error:  # The hub's client raises many unrelated types.

@@ -38,7 +38,7 @@ def likely_unit(t: NDArray[Any], *, by_rate: bool) -> str:
     gaps = np.sort(np.diff(np.unique(t.astype(np.float64))))
     # A few long pauses, or stray times, say nothing of the camera's rate.
     span = gaps[: -_PAUSES if len(gaps) > _ENOUGH_EVENTS else None].sum()
-    by_rate &= len(t) >= _ENOUGH_EVENTS and span > 0
+    by_rate &= len(t) >= _ENOUGH_EVENTS and float(span) > 0
 
     def fits(unit: str) -> bool:
         in_future = float(np.median(t)) * US_PER_UNIT[unit] > max(

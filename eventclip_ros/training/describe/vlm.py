@@ -9,6 +9,7 @@ from PIL import Image
 
 from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.support.errors import ModelError
+from eventclip_ros.support.hub import limit_hub_timeout
 
 Vlm = Callable[[Image.Image, str], str]
 """From a picture and a question to an answer."""
@@ -23,6 +24,7 @@ _RETRIES = 4
 def local_vlm(name: str, runtime: Runtime) -> Vlm:
     import transformers
 
+    limit_hub_timeout()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
