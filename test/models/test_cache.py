@@ -75,9 +75,9 @@ def test_a_downloaded_backbone_outlives_its_folder_in_the_cache(folder):
 
 @pytest.mark.slow
 def test_a_mirrors_timeout_of_decades_does_not_stop_a_download(folder, monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
     huggingface_hub.close_session()  # It is a new connection that overflows.
-    assert (backbone_folder(PRESETS["default"].backbone) / CONFIG).is_file()
+    assert (backbone_folder(PRESETS["fast"].backbone) / CONFIG).is_file()
 
 
 @pytest.mark.slow

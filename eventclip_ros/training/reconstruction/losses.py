@@ -8,9 +8,12 @@ from torch.nn import functional
 from eventclip_ros.models.backbone.download import backbone_folder
 from eventclip_ros.models.backbone.open_clip_model import map_open_clip
 from eventclip_ros.models.detection.owl_files import WEIGHTS, as_vit, downloaded
+from eventclip_ros.models.runtime.runtime import Runtime
 from eventclip_ros.spec.presets import PRESETS
 
 _BLOCKS = 6
+RUNTIME = Runtime.choose("cpu")
+"""Its floats are bf16 only where the processor has it. Emulated, that is many times slower."""
 
 
 def pixel_loss(pictures: Tensor, truths: Tensor) -> Tensor:
@@ -32,7 +35,7 @@ class FeatureLoss:
     def __init__(self) -> None:
         trunk = map_open_clip(backbone_folder(PRESETS["default"].backbone)).visual.trunk
         trunk.blocks, trunk.attn_pool = trunk.blocks[:_BLOCKS], None
-        self._trunk = trunk.bfloat16().requires_grad_(False)
+        self._trunk = trunk.to(RUNTIME.dtype).requires_grad_(False)
 
     def __call__(self, pictures: Tensor, truths: Tensor) -> Tensor:
         distances = [
@@ -43,7 +46,7 @@ class FeatureLoss:
 
     def _tokens(self, pictures: Tensor) -> list[Tensor]:
         """After every second block. A small picture takes the positions of a large one's middle."""
-        x = self._trunk.patch_embed.proj((2 * pictures - 1).bfloat16().expand(-1, 3, -1, -1))
+        x = self._trunk.patch_embed.proj((2 * pictures - 1).to(RUNTIME.dtype).expand(-1, 3, -1, -1))
         grid, side = self._trunk.patch_embed.grid_size[0], x.shape[-1]
         middle = slice((grid - side) // 2, (grid + side) // 2)
         x = x.flatten(2).transpose(1, 2) + self._trunk.pos_embed.view(grid, grid, -1)[
@@ -61,7 +64,7 @@ class DetectorLoss(FeatureLoss):
 
     def __init__(self) -> None:
         vit, _ = as_vit(folder := downloaded(), safetensors.torch.load_file(folder / WEIGHTS), 18)
-        self._vit = vit.bfloat16().requires_grad_(False)
+        self._vit = vit.to(RUNTIME.dtype).requires_grad_(False)
 
     def _tokens(self, pictures: Tensor) -> list[Tensor]:
         enlarged = functional.interpolate(255 * pictures, scale_factor=1.5, mode="bicubic")

@@ -11,7 +11,12 @@ from eventclip_ros.models.encoders.reconstruction import REFERENCES, shipped_wei
 from eventclip_ros.models.encoders.unet import UNet
 from eventclip_ros.training.engine.loop import optimise
 from eventclip_ros.training.engine.run import Run
-from eventclip_ros.training.reconstruction.losses import DetectorLoss, FeatureLoss, pixel_loss
+from eventclip_ros.training.reconstruction.losses import (
+    RUNTIME,
+    DetectorLoss,
+    FeatureLoss,
+    pixel_loss,
+)
 from eventclip_ros.training.reconstruction.takes import TakeMaker
 
 
@@ -74,7 +79,7 @@ def _run(network: UNet, stage: Stage, takes: TakeMaker) -> None:
     def loss_at(step: int) -> Tensor:
         count, side, zoom = stage.batches[step % len(stage.batches)]
         planes, truths = map(torch.from_numpy, takes.batch(count, side))
-        with torch.autocast("cpu", torch.bfloat16):
+        with RUNTIME.autocast():
             pictures = network(planes)
         loss = pixel_loss(pictures, truths)
         if feature_loss:
