@@ -23,7 +23,7 @@ _SIGHTING_BONUS, _MOST_SIGHTINGS = 0.5, 4
 _MISS_COST, _MOST_MISSES = 0.5, 4.0
 _NAMINGS, _RENAME_EVERY = 3, 12
 _PART, _PART_COST = 0.7, 2.0
-_SHOWN_SHARE = 0.2
+_SHOWN_SHARE, _FILLED_SHARE = 0.2, 0.35
 # Two sightings of one object seldom have a cosine below 0.65, and two objects seldom above 0.4.
 _SAME_LOOK = 0.5
 
@@ -159,12 +159,12 @@ def without_doubles(tracks: Sequence[Track]) -> list[Track]:
 
 
 def _without_others(naming: Naming, box: Boxes, own: _Object, others: list[_Object]) -> Naming:
-    """A crop that shows much of a surer object says nothing for that object's label."""
+    """A crop that shows much of a surer object, or much that is it, says nothing for its label."""
     odds = naming.odds.copy()
     for other in others:
         chances, shared = other.confidences(), intersections(box[None], other.box[None]).item()
         surer = other.named and chances.max() > own.confidences().max()
-        if surer and shared > _SHOWN_SHARE * areas(other.box):
+        if surer and shared > min(_SHOWN_SHARE * areas(other.box), _FILLED_SHARE * areas(box)):
             odds[chances.argmax()] = odds.min()
     return naming._replace(odds=odds)
 

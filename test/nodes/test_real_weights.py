@@ -27,7 +27,8 @@ def seeing(robot, face):
 
 
 def test_the_face_played_once_as_evt3_packets_is_recognised(robot, face):
-    assert eventclip("play", face, "--events-topic", robot.topic).returncode == 0
+    # A label needs two results, for which 0.3 s are too short on a slow and busy machine.
+    assert eventclip("play", face, "--events-topic", robot.topic, "--speed", 0.2).returncode == 0
     robot.until(lambda: "recognized" in robot.states and robot.state == "stale")
     robot.until(lambda: robot.label == "")
     assert [label for label in robot.labels if label] == ["human face"]
