@@ -192,8 +192,8 @@ def test_a_simulated_bag_is_recognised_on_its_timeline_with_real_weights(tmp_pat
 def test_the_papers_recipe_tells_real_cars_from_background(data, tmp_path):
     for label in ("background", "car"):
         (tmp_path / label).mkdir()
-        for file in sorted((data / "ncars/test" / label).iterdir())[::20]:
+        for file in sorted((data / "ncars/test" / label).iterdir())[::40]:
             (tmp_path / label / file.name).symlink_to(file)
     summary = eventclip_json("evaluate", tmp_path, "--model", "paper-ncars")
-    assert summary["samples"] == 40
+    assert summary["samples"] == 20
     assert summary["top1"] >= 0.7

@@ -7,8 +7,10 @@ import torch
 
 from eventclip_ros.frames.view import View
 from eventclip_ros.models import store
+from eventclip_ros.models.backbone.backbone import Backbone
 from eventclip_ros.models.store import load_model, save_model
 from eventclip_ros.spec.framing import BINS
+from eventclip_ros.spec.manifest import BACKBONE
 from eventclip_ros.spec.settings import RecognizerSettings
 from eventclip_ros.support.errors import EventClipError, ModelError
 from support.commands import eventclip, eventclip_json
@@ -37,8 +39,9 @@ def test_a_packed_model_gives_the_same_answer_with_no_network_and_no_cache(
     offline = eventclip_json("classify", face, "--model", moved, env=no_network)
     assert offline["label"] == "human face"
     original = load(preset, labels=FIVE_LABELS)
-    features = [model.features([VIEW]).embedding for model in (load(moved), original)]
-    texts = [model.backbone.encode_texts(["a walrus"]) for model in (load(moved), original)]
+    backbones = Backbone(moved / BACKBONE, original.backbone.runtime), original.backbone
+    features = [own.encode_frames(original.frames([VIEW])).embedding for own in backbones]
+    texts = [own.encode_texts(["a walrus"]) for own in backbones]
     assert min(float(torch.cosine_similarity(*pair)) for pair in (features, texts)) > 0.999
     assert sum(file.stat().st_size for file in moved.rglob("*")) < 800e6
     shutil.rmtree(moved)

@@ -59,6 +59,13 @@ def test_another_object_in_the_same_place_is_another_track(tracker):
     assert [result(tracker, (LEFT, 1), (RIGHT, 1)) for _ in range(5)][-1] == {2: "mug", 3: "mug"}
 
 
+@pytest.mark.parametrize(("left", "cats"), [(85, 1), (98, 2)])
+def test_a_part_that_sticks_out_is_no_second_object_but_a_small_neighbour_is(tracker, left, cats):
+    small = (left, 60, 30, 30)
+    known = [result(tracker, (LEFT, 0), (RIGHT, 1), (small, 0)) for _ in range(6)][-1]
+    assert list(known.values()).count("cat") == cats
+
+
 def test_the_classifier_is_asked_a_few_times_for_each_object():
     tracker, named = Tracker(LABELS), []
     for _ in range(12):

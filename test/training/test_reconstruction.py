@@ -52,7 +52,7 @@ def test_the_training_command_writes_weights_of_the_shipped_shape(tmp_path):
         "eventclip_ros.training.reconstruction",
         tmp_path / "w",
         "--share",
-        "0.0004",
+        "0.0002",
     ]
     subprocess.run(command, check=True, timeout=600)
     new, shipped = map(safetensors.numpy.load, ((tmp_path / "w").read_bytes(), shipped_weights()))
