@@ -31,15 +31,17 @@ else
   ros=(-r "tools/requirements-${ROS_WHEELS:-jazzy}.txt")
 fi
 
-step "2/4 torch"
+step "2/4 Tools and ROS"
+"$python" -m pip install -r tools/requirements-dev.txt "${ros[@]}"
+
+step "3/4 torch, and meanwhile the message packages that ROS lacks"
+"$python" tools/make_interfaces.py "$eventclip_venv/interfaces" &
 "$python" -m pip show --quiet torch 2>/dev/null || "$python" -m pip install "torch<=2.16.0" "torchvision<=0.29.2"
+wait $!
 # Holding torch at its version keeps pip from replacing it: a Jetson needs NVIDIA's build.
 "$python" -m pip list --format freeze | grep -E '^torch(vision)?==' >"$eventclip_venv/keep-torch.txt"
 
-step "3/4 eventclip_ros and its libraries"
+step "4/4 eventclip_ros and its libraries"
 "$python" -m pip install -c "$eventclip_venv/keep-torch.txt" -e '.[all,bench]' -r tools/requirements-dev.txt "${ros[@]}"
-
-step "4/4 Message packages that ROS lacks"
-"$python" tools/make_interfaces.py "$eventclip_venv/interfaces"
 
 echo "$recipe" >"$eventclip_venv/ready"

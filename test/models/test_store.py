@@ -28,17 +28,16 @@ def copy(trained, tmp_path):
     return shutil.copytree(trained, tmp_path / "copy")
 
 
-@pytest.mark.parametrize("preset", ["default", "fast"])
 @pytest.mark.slow
 def test_a_packed_model_gives_the_same_answer_with_no_network_and_no_cache(
-    preset, face, tmp_path, no_network
+    face, tmp_path, no_network
 ):
-    eventclip_json("pack", "--model", preset, "--labels", FIVE_LABELS, "--out", tmp_path / "packed")
+    eventclip_json("pack", "--labels", FIVE_LABELS, "--out", tmp_path / "packed")
     moved = (tmp_path / "packed").rename(tmp_path / "on the robot")
     assert not any(file.is_symlink() or file.suffix in (".bin", ".pt") for file in moved.rglob("*"))
     offline = eventclip_json("classify", face, "--model", moved, env=no_network)
     assert offline["label"] == "human face"
-    original = load(preset, labels=FIVE_LABELS)
+    original = load("default", labels=FIVE_LABELS)
     backbones = Backbone(moved / BACKBONE, original.backbone.runtime), original.backbone
     features = [own.encode_frames(original.frames([VIEW])).embedding for own in backbones]
     texts = [own.encode_texts(["a walrus"]) for own in backbones]

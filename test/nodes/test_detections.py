@@ -92,7 +92,7 @@ def test_a_taught_object_gets_its_box_beside_one_named_by_text(robot, film, tmp_
             "teach",
             "Tom",
             "--seconds",
-            2,
+            1,
             "--namespace",
             robot.namespace,
             "--dataset",

@@ -152,7 +152,7 @@ def test_real_weights_learn_names_that_say_nothing_and_still_read_other_labels(
                 :count
             ]:
                 (tmp_path / split / name / file.name).symlink_to(file)
-    eventclip_json("train", tmp_path, "--views", 0, "--out", tmp_path / "model")
+    eventclip_json("train", tmp_path, "--views", 1, "--out", tmp_path / "model")
     model = load_model(RecognizerSettings(model=str(tmp_path / "model")))
     assert summarise(evaluate_folder(find_dataset(tmp_path, ("test",)), model))["top1"] >= 0.75
     answer = eventclip_json(

@@ -4,6 +4,8 @@ The sensor here is not `events/simulator.py`: it also lags, loses events and has
 it takes a whole take at once, for speed.
 """
 
+from collections import defaultdict
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
@@ -20,19 +22,19 @@ _POOL = 400
 
 
 class TakeMaker:
-    """Draws from a pool of scenes, which it renews as it goes."""
+    """Draws from a pool of scenes, which it fills and renews as it goes."""
 
     def __init__(self, seed: int, least_travel: float = 2.0) -> None:
         """Edges travel between `least_travel` and 24 pixels in a take."""
         self._least_travel = least_travel
         self._random = np.random.default_rng(seed)
         self._painter = SceneMaker(self._random)
-        self._scenes = [self._scene() for _ in range(_POOL)]
-        self._masks = [self._mask() for _ in range(_POOL)]
+        self._scenes: dict[int, tuple[Floats, Floats]] = defaultdict(self._scene)
+        self._masks: dict[int, Floats] = defaultdict(self._mask)
 
     def batch(self, count: int, side: int) -> tuple[NDArray[np.uint8], Floats]:
         """Time bins [count, BINS, side, side] and pictures [count, 1, side, side] in 0..1."""
-        slot = self._random.integers(_POOL)
+        slot = int(self._random.integers(_POOL))
         self._scenes[slot], self._masks[slot] = self._scene(), self._mask()
         planes, pictures = zip(*(self._take(side) for _ in range(count)), strict=True)
         return np.stack(planes), np.stack(pictures)[:, None]
@@ -91,9 +93,9 @@ class TakeMaker:
         random = self._random
         length = np.exp(random.uniform(np.log(self._least_travel), np.log(24)))
         (back, back_log), (front, front_log) = (
-            self._scenes[i] for i in random.integers(_POOL, size=2)
+            self._scenes[i] for i in random.integers(_POOL, size=2).tolist()
         )
-        mask = self._masks[random.integers(_POOL)]
+        mask = self._masks[int(random.integers(_POOL))]
         layered = random.random() < 0.3
         back_poses = self._poses(
             side, length * (random.uniform(0, 1) if layered else 1), (SIDE - 1.3 * side) / 2
