@@ -23,6 +23,7 @@ from eventclip_ros.nodes.common.messages import (
 )
 from eventclip_ros.nodes.common.parameters import LiveParameters
 from eventclip_ros.nodes.common.worker import NewestWorker
+from eventclip_ros.pipeline.budget import Budget
 from eventclip_ros.pipeline.window import Window
 from eventclip_ros.recordings.recording import Picture
 from eventclip_ros.spec.settings import RecognizerSettings
@@ -51,7 +52,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         self._active = self._awaiting = False
         self._announcing = threading.Lock()
         self._totals = {"results": 0, "new_results": 0, "skipped_windows": 0}
-        self._cpu, self._rest_until_s = Rates(), 0.0
+        self._cpu, self._budget = Rates(), Budget()
         self._rates = Rates()
         self._last_number, self._model_ms = 0, 0.0
         self._scores = self.create_publisher(Classification, "scores", 10)
@@ -179,7 +180,7 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
             from eventclip_ros.models.runtime.threads import use_threads
 
             use_threads(stage.threads)
-        used_s, resting = time.process_time(), started_s < self._rest_until_s
+        used_s, resting = time.process_time(), self._budget.rests(started_s)
         picture = self._rgb.decoded(picture) if self._rgb and picture and not resting else None
         if stage and window and resting and not stage.framing.finds_actions:
             scores = stage.repeat(window)
@@ -190,9 +191,8 @@ class RecognizerNode(LifecycleNodeMixin, PipelineNode):  # type: ignore[misc]
         else:
             return
         if budget := self._settings.cpu_budget:
-            self._rest_until_s = (
-                max(self._rest_until_s, started_s) + (time.process_time() - used_s) / budget
-            )
+            cost_s = (time.process_time() - used_s) / budget
+            self._budget.spend(started_s, cost_s, None if stage.tracks else scores, stage.threshold)
         if scores is None:
             return
         with self._announcing:
